@@ -1,0 +1,1 @@
+"""A GitOps policy and manifest generator for accelerator clusters."""

@@ -1,0 +1,1 @@
+"""A typed view of a set of manifests, and placement on it."""

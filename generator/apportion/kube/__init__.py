@@ -1,0 +1,1 @@
+"""Vocabulary: manifest, finding, quantity, selector, taint, and YAML as kubectl reads it."""

@@ -1,0 +1,40 @@
+"""Paths into JSON-shaped data, and the one rule for laying data over data."""
+
+import re
+from typing import Any
+
+Json = dict[str, Any]
+FieldPath = tuple[str | int, ...]
+
+_WORD = re.compile(r"[\w-]+")
+
+
+def dotted(path: FieldPath) -> str:
+    """Spell a path as Kubernetes does: `spec.taints[0].key`, `metadata.labels[example.com/tier]`."""
+    steps = (f".{step}" if isinstance(step, str) and _WORD.fullmatch(step) else f"[{step}]" for step in path)
+    return "".join(steps).removeprefix(".")
+
+
+def dig(data: Any, *path: str | int) -> Any:
+    """The value at a path, or None where the path leads nowhere."""
+    for step in path:
+        if isinstance(data, dict):
+            data = data.get(step)
+        elif isinstance(data, list) and isinstance(step, int) and step < len(data):
+            data = data[step]
+        else:
+            return None
+    return data
+
+
+def merge_patch(base: Any, patch: Any) -> Any:
+    """JSON Merge Patch: maps merge, lists replace, null removes. Neither argument is changed."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(base) if isinstance(base, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = merge_patch(merged.get(key), value)
+    return merged

@@ -1,0 +1,118 @@
+"""The one type for all that the tool has to say about its input."""
+
+from collections.abc import Iterable
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from apportion.kube.fields import FieldPath, dotted
+
+Severity = Literal["error", "warning", "note"]
+
+
+class Location(Struct, frozen=True):
+    """A place in a file. Lines and columns count from 1; `width` characters of `excerpt` are the culprit."""
+
+    file: str
+    line: int | None = None
+    column: int = 1
+    width: int = 1
+    excerpt: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class Finding(Struct, frozen=True):
+    rule: str
+    severity: Severity
+    message: str
+    location: Location | None = None
+    hint: str = ""
+    notes: tuple[str, ...] = ()
+    group: str | None = None
+    object: str | None = None
+    field: str | None = None
+    environment: str | None = None
+
+
+class Origin(Protocol):
+    """Where data came from. Asked only when there is something to report."""
+
+    def locate(self, path: FieldPath) -> Location | None:
+        """The line that a person would edit to change the field at `path`."""
+
+
+class Subject(Protocol):
+    """An object that a finding can be about."""
+
+    @property
+    def group(self) -> str: ...
+    @property
+    def ref(self) -> str: ...
+    @property
+    def origin(self) -> Origin: ...
+
+
+class Rule(Struct, frozen=True):
+    """A kind of finding. Its name is a public interface, and `apportion explain` prints its text."""
+
+    name: str
+    severity: Severity
+    text: str
+
+    def at(
+        self,
+        location: Location | None,
+        message: str,
+        hint: str = "",
+        *,
+        notes: Iterable[str] = (),
+        severity: Severity | None = None,
+    ) -> Finding:
+        """A finding about a place in a file."""
+        return Finding(self.name, severity or self.severity, message, location, hint, tuple(notes))
+
+    def on(
+        self,
+        subject: Subject,
+        path: FieldPath,
+        message: str,
+        hint: str = "",
+        *,
+        notes: Iterable[str] = (),
+        severity: Severity | None = None,
+    ) -> Finding:
+        """A finding about a field of an object."""
+        return Finding(
+            self.name,
+            severity or self.severity,
+            message,
+            subject.origin.locate(path),
+            hint,
+            tuple(notes),
+            subject.group,
+            subject.ref,
+            dotted(path) or None,
+        )
+
+
+class Refusal(Exception):
+    """Input that cannot be worked on any further."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.findings = findings
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
+def near_match(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A hint that names the known word which was probably meant."""
+    from difflib import get_close_matches
+
+    spellings = {name.lower(): name for name in sorted(known)}
+    matches = get_close_matches(word.lower(), spellings, n=1)
+    return f"did you mean {spellings[matches[0]]}?" if matches else otherwise

@@ -1,0 +1,65 @@
+"""The fast way to read YAML: natively, for text so plain that no reader can differ on it.
+
+Whatever is not certainly plain goes to `apportion.kube.reader`, the reference. A property test holds the
+two equal.
+"""
+
+import math
+import re
+from functools import lru_cache
+from typing import Any
+
+import ryaml
+from msgspec.json import encode
+
+from apportion.kube.scalars import is_plain_text
+
+_LEAD = re.compile(r" {0,60}(?:- +){0,3}")
+_TOKEN = re.compile(
+    r""" *(?:"[ !#-\[\]-~]*"|'[ !#-&(-~]*'|([^\[\]{},"'#: ](?:[^\[\]{},"'#:]|:(?=[^ \[\]{},]))*))?"""
+    r""" *(:(?= |$)|[\[\]{},]|(?<![^ ])\#.*|$)"""
+)
+_SIMPLE_VALUE = re.compile(r"0|-?[1-9][0-9]{0,17}|true|false")
+
+
+def read_plain(text: str) -> list[Any] | None:
+    """The documents of `text`, or None if it is not plain."""
+    keys = sum(map(_count_keys, text.split("\n")))
+    if keys == math.inf:
+        return None
+    try:
+        documents = ryaml.loads_all(text)
+    except Exception:  # whatever went wrong, the reference reader words it
+        return None
+    # The native reader drops a repeated key, so count what is left. A key with no colon has a null value.
+    encoded = encode(documents)
+    return documents if encoded.count(b'":') == keys and b":null" not in encoded else None
+
+
+@lru_cache(maxsize=1 << 16)
+def _count_keys(line: str) -> float:
+    """The number of map keys on a line, or infinity if it is not plain."""
+    if line == "---":
+        return 0
+    lead = _LEAD.match(line)
+    position = lead.end() if lead else 0
+    if not line.isprintable() or len(line) > 1000 or line.startswith(" ", position):
+        return math.inf
+    keys = depth = 0
+    while position < len(line):
+        token = _TOKEN.match(line, position)
+        if not token:
+            return math.inf
+        word, mark = (token[1] or "").rstrip(), token[2]
+        if word and not is_plain_text(word) and (mark == ":" or not _SIMPLE_VALUE.fullmatch(word)):
+            return math.inf
+        if mark == ":":
+            keys += 1
+        elif mark in ("[", "{"):
+            depth += 1
+        elif mark in ("]", "}"):
+            depth -= 1
+        if not 0 <= depth <= 10:
+            return math.inf
+        position = token.end()
+    return math.inf if depth else keys

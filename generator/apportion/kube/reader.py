@@ -1,0 +1,156 @@
+"""The reference YAML reader: libyaml's events, built into data by Kubernetes' rules."""
+
+import base64
+from typing import Any
+
+import yaml
+from yaml import events
+
+from apportion.kube import rules
+from apportion.kube.fields import Json
+from apportion.kube.findings import Finding, Location, Refusal, Rule
+from apportion.kube.scalars import Scalar, as_key, as_value, resolve
+from apportion.kube.source import MAX_ALIASED_VALUES, MAX_DEPTH, Source
+
+_TAG = "tag:yaml.org,2002:"
+_TAGGED_TYPES: dict[str, Any] = {"int": int, "float": int | float, "bool": bool, "null": type(None)}
+
+
+class Reader:
+    """Reads one source. Repeated keys go to `findings`; any other fault raises a Refusal."""
+
+    def __init__(self, source: Source, findings: list[Finding], keys_as_typed: bool) -> None:
+        self.source, self.findings, self.keys_as_typed = source, findings, keys_as_typed
+        self.events = yaml.parse(source.text, yaml.CBaseLoader)
+        self.anchors: dict[str, Any] = {}
+        self.aliased_values = 0
+
+    def documents(self) -> list[Any]:
+        try:
+            starts = (event for event in self.events if isinstance(event, events.DocumentStartEvent))
+            return [self._document() for _ in starts]
+        except yaml.MarkedYAMLError as error:
+            raise Refusal(self._syntax_error(error)) from None
+        except yaml.reader.ReaderError as error:
+            line = self.source.text.encode().count(b"\n", 0, error.position)
+            message = f"YAML cannot hold the control character U+{error.character:04X}"
+            raise Refusal(rules.SYNTAX.at(self.source.at(line), message, "delete it")) from None
+
+    def _document(self) -> Any:
+        self.anchors.clear()
+        return self._value(next(self.events), 0)
+
+    def _value(self, event: Any, depth: int) -> Any:
+        value: Any
+        if type(event) is events.ScalarEvent:
+            value = self._scalar(event, as_value)
+        elif type(event) is events.AliasEvent:
+            if event.anchor not in self.anchors:
+                hint = "define the anchor first, or quote text that starts with *"
+                raise self._refusal(rules.SYNTAX, event, f"there is no anchor &{event.anchor}", hint)
+            return self._copy(self.anchors[event.anchor], event, depth)
+        elif depth >= MAX_DEPTH:
+            raise self._too_deep(event)
+        elif type(event) is events.MappingStartEvent:
+            value = self._map(depth + 1)
+        else:
+            value = []
+            while type(item := next(self.events)) is not events.SequenceEndEvent:
+                value.append(self._value(item, depth + 1))
+        if event.anchor:
+            self.anchors[event.anchor] = value
+        return value
+
+    def _map(self, depth: int) -> Json:
+        mapping: Json = {}
+        lines: dict[str, int] = {}
+        while type(event := next(self.events)) is not events.MappingEndEvent:
+            if type(event) is events.ScalarEvent and event.value == "<<" and event.implicit[0]:
+                self._merge(mapping, event, self._value(next(self.events), depth))
+                continue
+            key = self._key(event, depth)
+            if key in lines:
+                message = f"the key {key} is already set on line {lines[key]}"
+                self.findings.append(rules.REPEATED_KEY.at(self._at(event), message, "keep one of the two"))
+            lines[key] = event.start_mark.line + 1
+            mapping[key] = self._value(next(self.events), depth)
+        return mapping
+
+    def _merge(self, mapping: Json, event: Any, merged: Any) -> None:
+        """In kubectl a merge overrides the keys above it; in a list of maps the first one wins."""
+        for other in reversed(merged) if isinstance(merged, list) else [merged]:
+            if not isinstance(other, dict):
+                raise self._refusal(rules.SYNTAX, event, "<< merges only maps", "give it an alias of a map")
+            mapping.update(other | mapping if self.keys_as_typed else other)
+
+    def _key(self, event: Any, depth: int) -> str:
+        if type(event) is events.ScalarEvent:
+            key: str = event.value if self.keys_as_typed else self._scalar(event, as_key)
+            if event.anchor:
+                self.anchors[event.anchor] = key
+            return key
+        aliased = self._value(event, depth)
+        if isinstance(aliased, str | int | float):
+            return as_key(aliased)
+        hint = "quote text that starts with { or [; render a Helm template before reading it"
+        raise self._refusal(rules.SYNTAX, event, "a key must be text", hint)
+
+    def _scalar(self, event: Any, convert: Any) -> Any:
+        try:
+            return convert(_resolve_event(event))
+        except ValueError as error:
+            hint = "quote it if it is text"
+            raise self._refusal(rules.SYNTAX, event, f"{event.value or 'empty'}: {error}", hint) from None
+
+    def _copy(self, value: Any, alias: Any, depth: int) -> Any:
+        self.aliased_values += 1 + (len(value) // 64 if isinstance(value, str) else 0)
+        if self.aliased_values > MAX_ALIASED_VALUES:
+            message = f"aliases expand to more than {MAX_ALIASED_VALUES:,} values"
+            raise self._refusal(rules.LIMIT, alias, message, "use fewer aliases, or split the file")
+        if not isinstance(value, dict | list):
+            return value
+        if depth >= MAX_DEPTH:
+            raise self._too_deep(alias)
+        if isinstance(value, list):
+            return [self._copy(item, alias, depth + 1) for item in value]
+        return {key: self._copy(item, alias, depth + 1) for key, item in value.items()}
+
+    def _syntax_error(self, error: yaml.MarkedYAMLError) -> Finding:
+        mark: Any = error.problem_mark or error.context_mark
+        location = self.source.at(mark.line, mark.column)
+        hint = "check the indentation, brackets and quotes here and on the line above"
+        if "\t" in location.excerpt:
+            hint = "indent with spaces, not tabs"
+        elif "\xa0" in location.excerpt:
+            hint = "this line holds a no-break space; type a plain one"
+        elif (
+            location.excerpt.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n>>>>>>> " in self.source.text
+        ):
+            hint = "resolve the merge conflict in this file"
+        elif "{{" in location.excerpt:
+            hint = "quote text that starts with {; render a Helm template before reading it"
+        return rules.SYNTAX.at(location, " ".join(filter(None, (error.problem, error.context))), hint)
+
+    def _too_deep(self, event: Any) -> Refusal:
+        return self._refusal(rules.LIMIT, event, f"nested more than {MAX_DEPTH} levels deep", "flatten it")
+
+    def _refusal(self, rule: Rule, event: Any, message: str, hint: str) -> Refusal:
+        return Refusal(rule.at(self._at(event), message, hint))
+
+    def _at(self, event: Any) -> Location:
+        return self.source.span(event.start_mark, event.end_mark)
+
+
+def _resolve_event(event: Any) -> Scalar:
+    text: str = event.value
+    if event.tag is None:
+        return resolve(text) if event.implicit[0] else text
+    tag = event.tag.removeprefix(_TAG)
+    if tag == "binary":
+        return base64.b64decode(text).decode(errors="replace")
+    if tag not in _TAGGED_TYPES:
+        return text
+    scalar = resolve(text)
+    if not isinstance(scalar, _TAGGED_TYPES[tag]):
+        raise ValueError(f"not a !!{tag}")
+    return scalar

@@ -1,0 +1,108 @@
+"""Kubernetes' rules for YAML scalars, which are neither YAML 1.1's nor 1.2's."""
+
+import json
+import math
+import re
+import struct
+from functools import lru_cache
+
+Scalar = str | int | float | bool | None
+
+_WORDS: dict[str, Scalar] = {
+    spelling: value
+    for value, words in ((True, "y yes true on"), (False, "n no false off"), (None, "null ~"))
+    for word in words.split()
+    for spelling in (word, word.capitalize(), word.upper())
+} | {"": None}
+_NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
+_INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(0[0-7]*)|[1-9][0-9]{0,19})")
+_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+# A word, or a number with a unit whose first letter belongs to no base or exponent.
+_TEXT = re.compile(r"([A-Za-z/]|[0-9]+(\.[0-9]+)? ?[g-np-wyzG-NP-WYZ%])( ?[-\w./%=@+]|:[\w/])*", re.ASCII)
+_INT64, _UINT64 = 2**63, 2**64
+
+
+def resolve(text: str) -> Scalar:
+    """What kubectl reads for an unquoted scalar, before it becomes JSON."""
+    if text in _WORDS:
+        return _WORDS[text]
+    if text[0] not in "+-.0123456789":
+        return text
+    if _NOT_FINITE.fullmatch(text):
+        return float(text.replace(".", ""))
+    digits = text if text[0] == "." else text.replace("_", "")
+    if match := _INTEGER.fullmatch(digits):
+        integer = int(digits, 8 if match[2] else 0)
+        if -_INT64 <= integer < _UINT64:
+            return integer
+    if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
+        return number
+    return text
+
+
+def as_value(scalar: Scalar) -> Scalar:
+    """A resolved scalar as it reaches the API server, in JSON, where `1.0` is an integer."""
+    if isinstance(scalar, int) and scalar >= _INT64:
+        return float(scalar)
+    if isinstance(scalar, float):
+        if not math.isfinite(scalar):
+            raise ValueError("Kubernetes has no infinite or undefined numbers")
+        if scalar.is_integer() and abs(scalar) < _INT64:
+            return int(scalar)
+    return scalar
+
+
+def as_key(scalar: Scalar) -> str:
+    """The JSON key that kubectl makes of a resolved scalar."""
+    if isinstance(scalar, str):
+        return scalar
+    if isinstance(scalar, float):
+        return _single_precision(scalar)
+    if scalar is None or scalar >= _INT64:
+        raise ValueError("kubectl cannot use this as a key")
+    return json.dumps(scalar)
+
+
+def _single_precision(number: float) -> str:
+    """The shortest text that gives the same 32-bit float, laid out like Go's `%g`."""
+    if math.isnan(number):
+        return ".nan"
+    if abs(number) >= 2**128 - 2**103:
+        return ".inf" if number > 0 else "-.inf"
+    bits = struct.pack("f", number)
+    single = struct.unpack("f", bits)[0]
+    spellings = (f"{single:.{digits}e}" for digits in range(9))
+    shortest = next(
+        text
+        for text in spellings
+        if abs(float(text)) < 2**128 - 2**103 and struct.pack("f", float(text)) == bits
+    )
+    if -4 <= int(shortest.partition("e")[2]) < 6:
+        return repr(float(shortest)).removesuffix(".0")
+    return shortest
+
+
+def is_plain_text(text: str) -> bool:
+    """Whether every YAML reader takes this, unquoted, as the same string."""
+    return text not in _WORDS and _TEXT.fullmatch(text) is not None
+
+
+@lru_cache(maxsize=1 << 16, typed=True)
+def spell(scalar: Scalar) -> str:
+    """One line of YAML that reads back as this scalar, in block and flow context alike."""
+    if isinstance(scalar, float):
+        mantissa, e, exponent = repr(scalar).partition("e")
+        return f"{mantissa}{'' if '.' in mantissa else '.0'}{e}{exponent}"
+    if not isinstance(scalar, str):
+        return json.dumps(scalar)
+    if is_plain_text(scalar):
+        return scalar
+    return '"' + "".join(map(_escape, scalar)) + '"'
+
+
+def _escape(character: str) -> str:
+    if character.isprintable() and character not in '"\\':
+        return character
+    if ord(character) > 0xFFFF:
+        return f"\\U{ord(character):08x}"
+    return json.dumps(character)[1:-1]

@@ -1,0 +1,116 @@
+"""A file's text, and the lines on which its fields stand."""
+
+import contextlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from apportion.kube import rules
+from apportion.kube.fields import FieldPath
+from apportion.kube.findings import Location, Refusal
+
+MAX_FILE_BYTES = 128 * 2**20
+MAX_DEPTH = 200
+MAX_ALIASED_VALUES = 1_000_000
+
+
+class Match(NamedTuple):
+    """How far a path leads in a document: `depth` steps, to a YAML node and the node of its key."""
+
+    depth: int
+    key: Any
+    node: Any
+
+
+class Source:
+    """Named text. It is composed into nodes with positions only when a line is asked for."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name, self.text = name, text
+
+    @classmethod
+    def decode(cls, name: str, data: bytes) -> Self:
+        if len(data) > MAX_FILE_BYTES:
+            message = f"the file is larger than {MAX_FILE_BYTES >> 20} MiB"
+            raise Refusal(rules.LIMIT.at(Location(name), message, "split it"))
+        try:
+            return cls(name, data.decode(json.detect_encoding(data)).replace("\r\n", "\n"))
+        except UnicodeDecodeError as error:
+            location = Location(name, data.count(b"\n", 0, error.start) + 1)
+            message = f"the byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()} text"
+            raise Refusal(rules.UNREADABLE.at(location, message, "save the file as UTF-8")) from None
+
+    @classmethod
+    def read(cls, path: str | Path, name: str) -> Self:
+        try:
+            with open(path, "rb", buffering=0) as file:
+                data = file.read(1 << 16)
+                while len(data) <= MAX_FILE_BYTES and (more := file.read(len(data))):
+                    data += more
+        except OSError as error:
+            message = f"cannot read the file: {error.strerror}"
+            raise Refusal(rules.UNREADABLE.at(Location(name), message, "check the path")) from None
+        return cls.decode(name, data)
+
+    def at(self, line: int, column: int = 0, width: int = 1) -> Location:
+        """The location of a line and column that count from 0."""
+        line = min(line, len(self._lines) - 1)
+        return Location(self.name, line + 1, column + 1, width, self._lines[line])
+
+    def span(self, start: Any, end: Any) -> Location:
+        """The location between two YAML marks, or of its first line."""
+        width = end.column - start.column if end.line == start.line else 1
+        return self.at(start.line, start.column, max(width, 1))
+
+    def find(self, document: int, path: FieldPath) -> Match | None:
+        """Follow a path as far as the document has it."""
+        if document >= len(self._roots):
+            return None
+        match = Match(0, None, self._roots[document])
+        for step in path:
+            child = self._children(match.node).get(step)
+            if child is None:
+                break
+            match = Match(match.depth + 1, *child)
+        return match
+
+    def locate(self, document: int, path: FieldPath) -> Location:
+        """Where a field stands, or else the nearest field around it."""
+        match = self.find(document, path)
+        if match is None:
+            return Location(self.name, 1)
+        is_value = match.depth == len(path) and match.node.id == "scalar" and match.node.value
+        node = match.node if is_value or match.key is None else match.key
+        return self.span(node.start_mark, node.end_mark)
+
+    def _children(self, node: Any) -> dict[str | int, tuple[Any, Any]]:
+        if id(node) not in self._indexes:
+            children = self._indexes[id(node)] = {}
+            if node.id == "sequence":
+                children.update((index, (None, item)) for index, item in enumerate(node.value))
+            elif node.id == "mapping":
+                for key, value in node.value:
+                    if key.value == "<<":
+                        for merged in value.value if value.id == "sequence" else [value]:
+                            children.update(self._children(merged) | children)
+                    elif key.id == "scalar":
+                        children[key.value] = (key, value)
+        return self._indexes[id(node)]
+
+    @cached_property
+    def _indexes(self) -> dict[int, dict[str | int, tuple[Any, Any]]]:
+        return {}
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def _roots(self) -> list[Any]:
+        import yaml
+
+        roots: list[Any] = []
+        with contextlib.suppress(yaml.YAMLError):  # some JSON is not YAML
+            roots.extend(yaml.compose_all(self.text, yaml.CBaseLoader))
+        return roots

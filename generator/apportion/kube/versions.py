@@ -1,0 +1,58 @@
+"""The releases of the outside systems that a cluster runs."""
+
+import re
+from functools import lru_cache
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+_VERSION = re.compile(r"v?(\d{1,4})\.(\d{1,4})(?:\.(\d{1,4}))?(?:-rc(\d{1,4}))?", re.ASCII)
+_LATEST = 9999
+
+Release = tuple[int, int, int, int]
+
+
+class Versions(Struct, frozen=True, forbid_unknown_fields=True):
+    """What runs in the cluster, each in quotes. The defaults never move."""
+
+    kubernetes: Annotated[str, Meta(description="Kubernetes, 1.25 to 1.37.")] = "1.34"
+    kueue: Annotated[str, Meta(description="Kueue, 0.12 to 0.19. Picks API versions, fields and limits.")] = (
+        "0.19"
+    )
+    kaiwo: Annotated[str, Meta(description="Kaiwo, 0.1.6 to 0.2, or a candidate such as 0.2.0-rc12.")] = "0.2"
+    kruise: Annotated[str, Meta(description="OpenKruise, 1.7 to 1.9.")] = "1.9"
+    intel: Annotated[str, Meta(description="Intel's device plugins, 0.32 to 0.36. Sets image tags.")] = (
+        "0.36.0"
+    )
+    flux: Annotated[str, Meta(description="Flux, 2.3 to 2.9. Autoscaled pools need 2.9.")] = "2.8"
+
+
+SUPPORTED = {
+    "kubernetes": ("1.25", "1.37"),
+    "kueue": ("0.12", "0.19"),
+    "kaiwo": ("0.1.6", "0.2"),
+    "kruise": ("1.7", "1.9"),
+    "intel": ("0.32", "0.36"),
+    "flux": ("2.3", "2.9"),
+}
+
+
+@lru_cache(maxsize=256)
+def release(version: str) -> Release:
+    """A version in comparable form: `release(v) >= (0, 14)`. No patch level means the last. Raises ValueError."""
+    match = _VERSION.fullmatch(version)
+    if not match:
+        raise ValueError(f"{version!r} is not a version")
+    return int(match[1]), int(match[2]), int(match[3] or _LATEST), int(match[4] or _LATEST)
+
+
+def unsupported(system: str, version: str) -> str | None:
+    """Why a version of a system cannot be used, if it cannot."""
+    oldest, newest = SUPPORTED[system]
+    try:
+        first = tuple(map(int, oldest.split(".")))
+        if first <= release(version) <= release(newest):
+            return None
+    except ValueError as error:
+        return str(error)
+    return f"{system} {version} is outside the supported range, {oldest} to {newest}"

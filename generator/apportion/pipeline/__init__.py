@@ -1,0 +1,1 @@
+"""One environment from its spec through render, gate and checks to out/."""

@@ -1,0 +1,1 @@
+"""A resolved spec to manifests, a module per system."""

@@ -1,0 +1,1 @@
+"""Capacity and its holders as tables, pictures and a page."""

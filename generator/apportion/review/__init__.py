@@ -1,0 +1,1 @@
+"""What a change does: risks, effect and field changes."""

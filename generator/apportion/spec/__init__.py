@@ -1,0 +1,1 @@
+"""Load, layer, type, locate and edit specs; turn shares into quantities."""
