@@ -1,0 +1,74 @@
+"""Options and arguments that several commands share."""
+
+import functools
+import gc
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import click
+
+from apportion.cli.output import Output
+from apportion.kube.findings import Location, Refusal, near_match
+
+CI_FORMATS = ("github", "sarif", "junit")
+
+input_path = click.Path(exists=True, allow_dash=True)
+
+context = click.option(
+    "--context",
+    "context_file",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False),
+    help="A context.yaml with versions and pool sizes, for manifests that have none.",
+)
+ignore_missing_schemas = click.option(
+    "--ignore-missing-schemas", is_flag=True, help="Make a kind with no definition a note, not an error."
+)
+environments = click.option(
+    "--env", "names", metavar="NAME", multiple=True, help="Only this environment of out/. Repeatable."
+)
+
+
+def reporting(*more_formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command `--format` and `--strict`, as an Output in its first argument.
+
+    A Refusal or a failure of the file system ends the command with findings in that format.
+    """
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        @click.option(
+            "--format",
+            type=click.Choice(["text", "json", *more_formats]),
+            default="text",
+            help="How to print.",
+        )
+        @click.option("--strict", is_flag=True, help="Fail on warnings too.")
+        @functools.wraps(function)
+        def run(format: str, strict: bool, **arguments: Any) -> None:
+            gc.set_threshold(200_000)  # manifests are many small objects with no cycles
+            output = Output(format, strict)
+            try:
+                function(output, **arguments)
+            except Refusal as refusal:
+                output.finish(refusal.findings)
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                from apportion.pipeline.rules import FILE_SYSTEM
+
+                location = Location(str(error.filename)) if error.filename else None
+                hint = "mend that and run the command again"
+                output.finish([FILE_SYSTEM.at(location, error.strerror or str(error), hint)])
+
+        return run
+
+    return decorate
+
+
+def choose(names: Sequence[str], known: Collection[str]) -> list[str]:
+    """The named environments, or all known ones if none is named."""
+    for name in names:
+        if name not in known:
+            hint = near_match(name, known, f"there are: {', '.join(sorted(known)) or 'none'}")
+            raise click.UsageError(f"there is no environment {name!r}; {hint}")
+    return sorted(set(names or known))

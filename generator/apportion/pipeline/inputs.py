@@ -1,0 +1,204 @@
+"""Finding one cluster's manifests and context in files. Paths are relative to the repository's root."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from apportion.cluster.context import Context
+from apportion.kube.documents import read_documents
+from apportion.kube.findings import Finding, Location, Origin, Refusal
+from apportion.kube.manifest import FileOrigin, Manifest, read_manifests
+from apportion.kube.source import MAX_FILE_BYTES, Source
+from apportion.pipeline import rules
+from apportion.spec.repository import CRDS, OUT, confine
+from apportion.spec.shapes import check_versions, conform
+
+CONTEXT = "context.yaml"
+KUSTOMIZATION = "kustomization.yaml"
+SUFFIXES = (".yaml", ".yml", ".json")
+
+
+class Inputs(Struct):
+    """What is known of one cluster. `findings` are those made while reading."""
+
+    name: str | None = None
+    manifests: list[Manifest] = []
+    crds: list[Manifest] = []  # pinned in crds/
+    context: Context = field(default_factory=lambda: Context(version=1))
+    context_origin: Origin | None = None  # None where versions are assumed
+    findings: list[Finding] = []
+
+
+class Files(Struct):
+    """The files of one cluster, not yet read."""
+
+    name: str | None
+    paths: list[str]
+    context: str | None = None
+
+
+def rendered_environments() -> list[str]:
+    """The environments in out/."""
+    return sorted(path.parent.name for path in Path(OUT).glob(f"*/{CONTEXT}") if path.parent.name[0] != ".")
+
+
+def read_environment(name: str) -> Inputs:
+    """An environment of out/."""
+    return read_paths([f"{OUT}/{name}"])
+
+
+def read_paths(paths: Sequence[str], context: str | None = None) -> Inputs:
+    """Files, folders and `-` as one cluster."""
+    first, *others = find_clusters(paths, context)
+    if others:
+        message = f"{first.context} and {others[0].context} describe different clusters"
+        raise Refusal(
+            rules.NO_INPUT.at(Location(others[0].context or ""), message, "name one of their folders")
+        )
+    return read_files(first)
+
+
+def find_clusters(paths: Sequence[str], context: str | None = None) -> list[Files]:
+    """Sort files into clusters: one for each folder with a context.yaml, which all other files join."""
+    found = dict.fromkeys(file for path in paths for file in walk(os.path.normpath(path)))
+    beside = (os.path.normpath(f"{path}/../{CONTEXT}") for path in paths if Path(path).name == "manifests")
+    named = (file for file in found if file.endswith(CONTEXT) and Path(file).name == CONTEXT)
+    contexts = sorted(set(filter(_is_context, [*named, *beside])))
+    clusters = {
+        os.path.dirname(file): Files(Path(file).resolve().parent.name, [], context or file)
+        for file in contexts
+    }
+    clusters = clusters or {"": Files(None, [], context)}
+    for file in {*contexts, os.path.normpath(context or "")} & found.keys():
+        del found[file]
+    if len(clusters) == 1:
+        next(iter(clusters.values())).paths = list(found)
+        return list(clusters.values())
+    for file in found:
+        folder = os.path.dirname(file)
+        while folder not in clusters and folder != (parent := os.path.dirname(folder)):
+            folder = parent
+        for cluster in [clusters[folder]] if folder in clusters else clusters.values():
+            cluster.paths.append(file)
+    return list(clusters.values())
+
+
+def walk(path: str) -> Iterator[str]:
+    """A file itself, or the YAML and JSON files below a folder, sorted."""
+    if not os.path.isdir(path):
+        yield path
+        return
+    for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+        file = entry.path.removeprefix("./")
+        if entry.is_dir(follow_symlinks=False):
+            if entry.name not in (".git", ".staging"):
+                yield from walk(file)
+        elif entry.name.lower().endswith(SUFFIXES):
+            if entry.is_symlink() and not Path(file).resolve().is_relative_to(Path(path).resolve()):
+                confine(file, Location(file))
+            yield file
+
+
+def read_files(files: Files) -> Inputs:
+    findings: list[Finding] = []
+    context = next(_sources([files.context], findings), None) if files.context else None
+    inputs = gather(files.name, _sources(files.paths, findings), context, pinned_crds(findings))
+    inputs.findings[:0] = findings
+    return inputs
+
+
+def pinned_crds(findings: list[Finding]) -> list[Manifest]:
+    if not os.path.isdir(CRDS):
+        return []
+    confine(CRDS, Location(CRDS))
+    return [crd for source in _sources(walk(CRDS), findings) for crd in read_manifests(source, findings)]
+
+
+def gather(
+    name: str | None, sources: Iterable[Source], context: Source | None, crds: list[Manifest]
+) -> Inputs:
+    """Read sources, from wherever they come, as one cluster."""
+    inputs = Inputs(name, crds=crds)
+    if context:
+        _read_context(context, inputs)
+    by_file: dict[str, list[Manifest]] = {}
+    for source in sources:
+        if os.path.basename(source.name) not in (KUSTOMIZATION, "kustomization.yml", "Kustomization"):
+            by_file[source.name] = read_manifests(source, inputs.findings)
+        elif context and source.name == os.path.join(
+            os.path.dirname(context.name), "manifests", KUSTOMIZATION
+        ):
+            by_file[source.name] = read_manifests(source, inputs.findings)[:1]
+        else:
+            by_file[source.name] = [found for found in read_manifests(source, []) if not _is_listing(found)]
+    for file, found in list(by_file.items()):
+        if context and found and _is_listing(found[0]) and os.path.dirname(file).endswith("manifests"):
+            _keep_listed(file, by_file, inputs.findings)
+    inputs.manifests = [found for file in by_file.values() for found in file if not _is_listing(found)]
+    return inputs
+
+
+def _is_listing(manifest: Manifest) -> bool:
+    return manifest.group == "kustomize.config.k8s.io"
+
+
+def _keep_listed(file: str, by_file: dict[str, list[Manifest]], findings: list[Finding]) -> None:
+    """In a rendered environment, the sync tools apply exactly what kustomization.yaml lists."""
+    listing, folder = by_file[file][0], file.removesuffix(KUSTOMIZATION)
+    resources = listing.data.get("resources")
+    listed = [f"{folder}{resource}" for resource in resources] if isinstance(resources, list) else []
+    for index, resource in enumerate(listed):
+        if resource not in by_file:
+            location = listing.origin.locate(("resources", index))
+            findings.append(rules.STALE_OUTPUT.at(location, f"{resource} is missing", "run apportion render"))
+    for unlisted in sorted(by_file.keys() - {file, *listed}):
+        if unlisted.startswith(folder):
+            del by_file[unlisted]
+            hint = "move it under environments/ and name it in the spec's `include`"
+            findings.append(rules.UNSYNCED_FILE.at(Location(unlisted, 1), "this file is not synced", hint))
+
+
+def _is_context(file: str) -> bool:
+    """A manifest can be called context.yaml too."""
+    return os.path.isfile(file) and not read_manifests(Source.read(file, file), [])
+
+
+def _read_context(source: Source, inputs: Inputs) -> None:
+    origin = FileOrigin(source)
+    try:
+        documents = read_documents(source, inputs.findings, keys_as_typed=True)
+        context = conform(documents[0] if documents else {}, Context, origin, inputs.findings)
+    except Refusal as refusal:
+        inputs.findings += refusal.findings
+        return
+    if problems := [*check_versions(context.versions, origin), *_check_sizes(context, origin)]:
+        inputs.findings += problems
+    else:
+        inputs.context, inputs.context_origin = context, origin
+
+
+def _check_sizes(context: Context, origin: Origin) -> Iterator[Finding]:
+    from apportion.spec.values import Values
+
+    values = Values(origin)
+    for name, pool in context.pools.items():
+        values.resources(("pools", name, "node"), pool.node)
+        values.resources(("pools", name, "setAside"), pool.set_aside)
+        values.taints(("pools", name, "taints"), pool.taints)
+    for name, expectation in context.expect.items():
+        values.resources(("expect", name, "requests"), expectation.requests)
+    return iter(values.findings)
+
+
+def _sources(paths: Iterable[str], findings: list[Finding]) -> Iterator[Source]:
+    for path in paths:
+        try:
+            if path == "-":
+                yield Source.decode("<stdin>", sys.stdin.buffer.read(MAX_FILE_BYTES + 1))
+            else:
+                yield Source.read(path, path)
+        except Refusal as refusal:
+            findings += refusal.findings

@@ -1,0 +1,63 @@
+"""Work on several environments at once, a process per core."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from apportion.kube.findings import Refusal
+from apportion.pipeline import rules
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_QUIET_SECONDS = 0.5
+
+
+def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`function` of every item, in order. The function, items and results must pickle."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if min(cores, len(items)) < 2:
+        return list(_with_progress(map(function, items), len(items)))
+
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(min(cores, len(items)), multiprocessing.get_context("fork"), _start_worker)
+    try:
+        return list(_with_progress(pool.map(function, items), len(items)))
+    except BrokenProcessPool:
+        hint = "run again, with more memory or fewer environments at a time"
+        raise Refusal(rules.WORKER_DIED.at(None, "a worker process was killed", hint)) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    """Leave Ctrl-C to the parent, and never outlive it."""
+    import multiprocessing
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+def _with_progress(results: Iterable[Result], total: int) -> Iterator[Result]:
+    if not sys.stderr.isatty():
+        yield from results
+        return
+    started = time.monotonic()
+    try:
+        for done, result in enumerate(results, 1):
+            if time.monotonic() - started > _QUIET_SECONDS:
+                print(f"\r{done} of {total} environments", end="", file=sys.stderr, flush=True)
+            yield result
+    finally:
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,40 @@
+"""What can be wrong with a spec."""
+
+from apportion.kube.findings import Rule
+
+UNKNOWN_KEY = Rule(
+    "unknown-key", "error", "The spec has no such key. `apportion schema spec` lists them all."
+)
+MISSING_KEY = Rule("missing-key", "error", "An entry lacks a key that it cannot do without.")
+BAD_VALUE = Rule("bad-value", "error", "A value has the wrong type or form for its key.")
+UNDEFINED = Rule(
+    "undefined-name",
+    "error",
+    "The spec names a pool, cohort, topology, priority, instance type or file that does not exist.",
+)
+CONFLICT = Rule("conflicting-settings", "error", "Two settings of the spec cannot both hold.")
+UNSUPPORTED = Rule(
+    "unsupported-setting",
+    "error",
+    "The chosen scheduler, provider or version cannot honour a setting. Nothing is dropped in silence.",
+)
+NO_EFFECT = Rule("no-effect", "warning", "A setting is accepted but does less than it seems to say.")
+EXTENDS_CYCLE = Rule("extends-cycle", "error", "A file extends itself, directly or through others.")
+OUTSIDE_REPOSITORY = Rule(
+    "outside-repository",
+    "error",
+    "A path or symbolic link leads out of the repository or into .git. Specs may come from untrusted pull "
+    "requests, so it is not followed.",
+)
+NULL_REMOVES_NOTHING = Rule(
+    "null-removes-nothing",
+    "error",
+    "An empty value removes an inherited key, and no earlier layer sets this one. It is usually a typo, "
+    "or a value that was left out.",
+)
+UNKNOWN_SIZE = Rule(
+    "unknown-pool-size",
+    "error",
+    "An amount in nodes, GPUs or percent, or `rest`, needs the pool's size. Without it, only a map of exact "
+    "quantities can be given.",
+)

@@ -1,0 +1,173 @@
+"""Fitting data to the structs of our own files, with every fault found in one run."""
+
+import datetime
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from apportion.kube.documents import to_flow
+from apportion.kube.fields import FieldPath, dotted
+from apportion.kube.findings import Finding, Origin, Refusal, Rule, near_match
+from apportion.kube.versions import Versions, unsupported
+from apportion.kube.words import listing
+from apportion.spec import rules
+
+Shape = TypeVar("Shape")
+
+_UNFIT: Any = object()
+_PYTHON_TYPES: dict[type, Any] = {
+    inspect.StructType: dict,
+    inspect.DictType: dict,
+    inspect.ListType: list,
+    inspect.StrType: str,
+    inspect.DateType: str,
+    inspect.BoolType: bool,
+    inspect.IntType: int,
+    inspect.FloatType: float,
+    inspect.NoneType: type(None),
+}
+_NAMES = {
+    dict: "a map",
+    list: "a list",
+    str: "text",
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+}
+
+
+def conform(data: Any, shape: type[Shape], origin: Origin, findings: list[Finding]) -> Shape:
+    """`data` as a struct. Parts that do not fit are reported and left out, so that the rest can be judged."""
+    try:
+        return msgspec.convert(data, shape)
+    except msgspec.ValidationError:
+        fitted = _Fitter(origin, findings).fit(data, _describe(shape), ())
+    if fitted is _UNFIT:
+        raise Refusal()
+    return msgspec.convert(fitted, shape)
+
+
+def check_versions(versions: Versions, origin: Origin) -> Iterator[Finding]:
+    for system, version in msgspec.structs.asdict(versions).items():
+        if problem := unsupported(system, version):
+            hint = f'write the release that runs in the cluster, such as "{getattr(Versions(), system)}"'
+            yield rules.BAD_VALUE.at(origin.locate(("versions", system)), problem, hint)
+
+
+@cache
+def _describe(shape: type) -> inspect.Type:
+    return inspect.type_info(shape)
+
+
+def _options(shape: Any) -> list[Any]:
+    if isinstance(shape, inspect.Metadata):
+        return _options(shape.type)
+    if isinstance(shape, inspect.UnionType):
+        return [option for member in shape.types for option in _options(member)]
+    return [shape]
+
+
+def _python_type(option: Any) -> Any:
+    return type(option.values[0]) if isinstance(option, inspect.LiteralType) else _PYTHON_TYPES[type(option)]
+
+
+class _Fitter:
+    def __init__(self, origin: Origin, findings: list[Finding]) -> None:
+        self.origin, self.findings = origin, findings
+
+    def fit(self, value: Any, shape: Any, path: FieldPath) -> Any:
+        options = _options(shape)
+        if isinstance(options[0], inspect.AnyType):
+            return value
+        by_type = {_python_type(option): option for option in options}
+        if type(value) not in by_type and isinstance(value, int | float) and str in by_type:
+            value = self._as_typed(value, path)
+            if path[:1] == ("versions",):
+                message = f"{dotted(path)} is a number, and YAML drops the zeros at the end of those"
+                return self._unfit(rules.BAD_VALUE, path, message, f'quote it: "{value}"')
+        match option := by_type.get(type(value)):
+            case None:
+                return self._wrong_type(value, options, path)
+            case inspect.StructType():
+                return self._struct(value, option, path)
+            case inspect.DictType():
+                fitted = {key: self.fit(item, option.value_type, (*path, key)) for key, item in value.items()}
+                return {key: item for key, item in fitted.items() if item is not _UNFIT}
+            case inspect.ListType():
+                items = [self.fit(item, option.item_type, (*path, index)) for index, item in enumerate(value)]
+                return _UNFIT if _UNFIT in items else items
+        return self._scalar(value, option, path)
+
+    def _struct(self, value: dict[str, Any], shape: inspect.StructType, path: FieldPath) -> Any:
+        fields = {field.encode_name: field for field in shape.fields}
+        fitted = {}
+        for key, item in value.items():
+            if key in fields:
+                fitted[key] = self.fit(item, fields[key].type, (*path, key))
+            else:
+                hint = near_match(key, fields, f"the keys here are {listing(fields, most=30)}")
+                self._unfit(
+                    rules.UNKNOWN_KEY,
+                    (*path, key, ""),
+                    f"{dotted(path) or 'this file'} has no key {key}",
+                    hint,
+                )
+        fitted = {key: item for key, item in fitted.items() if item is not _UNFIT}
+        lacking = [key for key, field in fields.items() if field.required and key not in fitted]
+        for key in lacking:
+            if key not in value:
+                hint = "add `version: 1`" if key == "version" else f"add `{key}`"
+                self._unfit(
+                    rules.MISSING_KEY, path, f"{dotted(path) or 'this file'} needs the key {key}", hint
+                )
+        return _UNFIT if lacking else fitted
+
+    def _scalar(self, value: Any, option: Any, path: FieldPath) -> Any:
+        name = dotted(path)
+        if isinstance(option, inspect.LiteralType) and value not in option.values:
+            words = list(map(str, option.values))
+            hint = f"use {listing(words, 'or')}"
+            hint = near_match(value, words, hint) if isinstance(value, str) else hint
+            return self._unfit(rules.BAD_VALUE, path, f"{name} cannot be {to_flow(value)}", hint)
+        if isinstance(option, inspect.IntType):
+            if option.ge is not None and value < option.ge:
+                return self._unfit(rules.BAD_VALUE, path, f"{name} is too small", f"use {option.ge} or more")
+            if option.le is not None and value > option.le:
+                return self._unfit(rules.BAD_VALUE, path, f"{name} is too large", f"use {option.le} or less")
+        if isinstance(option, inspect.StrType) and len(value) < (option.min_length or 0):
+            return self._unfit(rules.BAD_VALUE, path, f"{name} is empty", "fill it in")
+        if isinstance(option, inspect.DateType):
+            try:
+                return datetime.date.fromisoformat(value).isoformat()
+            except ValueError:
+                return self._unfit(rules.BAD_VALUE, path, f"{value} is not a date", "write it as 2027-04-01")
+        return value
+
+    def _as_typed(self, value: float, path: FieldPath) -> str:
+        """Where only text can stand, `no`, `010` and `12345e7` mean just that."""
+        location = self.origin.locate(path)
+        typed = location.excerpt[location.column - 1 :][: location.width].split() if location else []
+        return typed[-1] if typed else to_flow(value)
+
+    def _wrong_type(self, value: Any, options: list[Any], path: FieldPath) -> Any:
+        types = [_python_type(option) for option in options]
+        if isinstance(value, str) and int in types and re.fullmatch(r"-?[0-9]{1,18}", value):
+            return self.fit(int(value), options[types.index(int)], path)
+        wanted = listing(dict.fromkeys(_NAMES[kind] for kind in types if kind in _NAMES), "or")
+        found = _NAMES[type(value)] if isinstance(value, dict | list) else to_flow(value)
+        hint = f"write {wanted}"
+        if list in types and not isinstance(value, dict):
+            hint = f"write it as a list: [{found}]"
+        elif isinstance(value, dict) and str in types:
+            hint = "quote text that holds a colon and a space"
+        return self._unfit(
+            rules.BAD_VALUE, path, f"{dotted(path) or 'this file'} must be {wanted}, not {found}", hint
+        )
+
+    def _unfit(self, rule: Rule, path: FieldPath, message: str, hint: str) -> Any:
+        self.findings.append(rule.at(self.origin.locate(path), message, hint))
+        return _UNFIT

@@ -1,0 +1,75 @@
+"""Reading the small languages inside a spec's values, and recording what is wrong with them."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from apportion.kube import quantity
+from apportion.kube.fields import FieldPath, Json
+from apportion.kube.findings import Finding, Origin, Rule, near_match
+from apportion.kube.quantity import Quantity, Resources
+from apportion.kube.taints import EFFECTS, parse_taint
+from apportion.kube.words import listing
+from apportion.spec import rules
+
+_BYTES = re.compile(r"([0-9.]+) ?([kmgtp])(i?)b?", re.IGNORECASE)
+_SPACED = re.compile(r"(?<=[0-9]) (?=[KMGTPE]i$)")
+
+
+class Values:
+    def __init__(self, origin: Origin) -> None:
+        self.origin = origin
+        self.findings: list[Finding] = []
+
+    def report(self, rule: Rule, path: FieldPath, message: str, hint: str) -> None:
+        self.findings.append(rule.at(self.origin.locate(path), message, hint))
+
+    def defined(self, path: FieldPath, what: str, name: str, known: Collection[str]) -> bool:
+        """Whether a name is among the known ones; reported if not."""
+        if name not in known:
+            hint = near_match(name, known, f"declare it, or use one of: {listing(known, 'or') or 'none'}")
+            self.report(rules.UNDEFINED, path, f"there is no {what} {name}", hint)
+        return name in known
+
+    def quantity(self, path: FieldPath, written: str | float) -> Quantity:
+        """A quantity that is not negative; 0 after a report."""
+        try:
+            amount = quantity.parse(_SPACED.sub("", written) if isinstance(written, str) else written)
+        except ValueError as error:
+            self.report(rules.BAD_VALUE, path, str(error), _quantity_hint(str(written)))
+            return 0
+        if amount < 0:
+            self.report(rules.BAD_VALUE, path, f"{written} is negative", "use 0 or more")
+        return max(amount, 0)
+
+    def resources(self, path: FieldPath, written: Mapping[str, str | float]) -> Resources:
+        amounts = {name: self.quantity((*path, name), amount) for name, amount in written.items()}
+        for name, amount in amounts.items():
+            if quantity.is_bytes(name) and amount < quantity.MEBI and str(written[name]).endswith("m"):
+                hint = f"write {str(written[name])[:-1]}Mi"
+                self.report(
+                    rules.BAD_VALUE, (*path, name), f"{written[name]} is in thousandths of a byte", hint
+                )
+        return amounts
+
+    def taints(self, path: FieldPath, written: Sequence[str]) -> list[Json]:
+        taints = []
+        for index, text in enumerate(written):
+            try:
+                taints.append(parse_taint(text))
+            except ValueError as error:
+                form = f"write key=value:Effect or key:Effect, with {listing(EFFECTS, 'or')}"
+                hint = near_match(text.rpartition(":")[2], EFFECTS, form) if ":" in text else form
+                self.report(rules.BAD_VALUE, (*path, index), str(error), hint)
+        return taints
+
+
+def _quantity_hint(text: str) -> str:
+    if match := _BYTES.fullmatch(text.strip()):
+        number, prefix = match[1], match[2].upper()
+        decimal = (
+            "" if match[3] else f" (powers of 1024) or {number}{prefix.replace('K', 'k')} (powers of 1000)"
+        )
+        return f"write {number}{prefix}i{decimal}"
+    if "," in text:
+        return "write it with no commas, and with a point for decimals"
+    return "write a number, with a unit if it needs one: 8, 500m, 512Gi"
