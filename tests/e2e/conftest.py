@@ -1,0 +1,62 @@
+"""Fixtures that start real programs. Run these tests with `make test-cluster`."""
+
+import contextlib
+import os
+import shutil
+import socket
+
+import pytest
+
+from e2e.lab import kueue
+from e2e.lab.cluster import Cluster, load
+
+PROGRAMS = ["etcd", "kube-apiserver", "kubectl", "kueue", "argocd", "redis-server", "kustomize", "flux"]
+OPERATORS = ["argocd", "coreweave", "flux", "intel", "kaiwo", "karpenter", "kruise"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With APPORTION_NO_SKIPS, as in CI, a skipped test here is a failed one."""
+    report = yield
+    if report.skipped and os.environ.get("APPORTION_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"may not be skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def new_cluster(tmp_path_factory):
+    """A context manager that gives an empty cluster, with no operator and no CRD."""
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        pytest.skip("needs a network namespace with only loopback: run `make test-cluster`")
+    if missing := [program for program in PROGRAMS if not shutil.which(program)]:
+        pytest.skip(f"needs {', '.join(missing)}: run `make tools`")
+
+    @contextlib.contextmanager
+    def running():
+        cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+        try:
+            cluster.boot()
+            yield cluster
+        finally:
+            cluster.stop()
+            shutil.rmtree(cluster.folder / "etcd", ignore_errors=True)  # large; the logs stay
+
+    return running
+
+
+@pytest.fixture(scope="session")
+def upstream_crds(shared):
+    """The operators' own definitions, Kueue's aside."""
+    folders = (shared / "upstream" / operator for operator in OPERATORS)
+    return load(
+        *(file for folder in folders for file in folder.glob("*.yaml") if ".helm" not in file.suffixes)
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster(new_cluster, upstream_crds):
+    """A cluster with Kueue running and every upstream CRD, shared by the tests of one file."""
+    with new_cluster() as cluster:
+        cluster.install(upstream_crds)
+        kueue.start(cluster)
+        yield cluster
