@@ -6,7 +6,6 @@ import shutil
 import socket
 
 import pytest
-
 from e2e.lab import kueue
 from e2e.lab.cluster import Cluster, load
 

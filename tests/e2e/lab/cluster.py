@@ -5,7 +5,6 @@ import json
 import secrets
 
 import yaml
-
 from e2e.lab.client import Client
 from e2e.lab.processes import Processes, next_port
 
