@@ -32,15 +32,12 @@ lint: $(VENV)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-install: $(VENV)
-	PYTHON=$(BIN)/python .ci/test-install
-
 lock:
 	$(PYTHON) -m venv --clear build/lock
 	build/lock/bin/pip install --quiet --editable '.[dev]'
 	build/lock/bin/pip freeze --exclude-editable > requirements.txt
 
-# These also need Go and micromamba.
+# These also need Go, micromamba or both.
 
 check: $(VENV) $(VALIDATOR)
 	$(BIN)/apportion render --check
@@ -51,6 +48,9 @@ lint-ci: $(VENV) $(PROGRAMS)
 	actionlint - < generator/apportion/starter/workflow.yaml
 	$(BIN)/zizmor --offline --quiet .github generator/apportion/starter/workflow.yaml
 	shellcheck .ci/run .ci/test-install tests/e2e/isolated
+
+test-install: $(VENV)
+	PYTHON=$(BIN)/python .ci/test-install
 
 test-cluster: $(VENV) tools
 	tests/e2e/isolated $(BIN)/pytest $(TESTS)
