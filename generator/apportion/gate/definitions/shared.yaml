@@ -1,0 +1,58 @@
+parts:
+  text: {type: string}
+  flag: {type: boolean}
+  int32: {type: integer, format: int32}
+  int64: {type: integer, format: int64}
+  texts: {items: {$ref: text}}
+  atomicTexts: {$ref: texts, x-kubernetes-list-type: atomic}
+  textMap: {additionalProperties: {$ref: text}}
+  open: {type: object, x-kubernetes-preserve-unknown-fields: true}
+  intOrString:
+    anyOf: [{type: integer}, {type: string}]
+    x-kubernetes-int-or-string: true
+  quantity:
+    $ref: intOrString
+    pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$'
+  dnsName:
+    type: string
+    maxLength: 253
+    pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
+  labelKey:
+    type: string
+    minLength: 1
+    pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$'
+  immutable:
+    x-kubernetes-validations:
+    - {rule: self == oldSelf, message: it cannot change once the object exists}
+  taint:
+    required: [effect, key]
+    properties:
+      key: {$ref: text}
+      value: {$ref: text}
+      effect: {$ref: text}
+      timeAdded: {type: string, format: date-time}
+  toleration:
+    properties:
+      key: {$ref: text}
+      operator: {$ref: text}
+      value: {$ref: text}
+      effect: {$ref: text}
+      tolerationSeconds: {$ref: int64}
+  requirements:
+    x-kubernetes-list-type: atomic
+    items:
+      required: [key, operator]
+      properties:
+        key: {$ref: text}
+        operator: {$ref: text}
+        values: {$ref: atomicTexts}
+  labelSelector:
+    x-kubernetes-map-type: atomic
+    properties:
+      matchLabels: {$ref: textMap}
+      matchExpressions: {$ref: requirements}
+  nodeSelectorTerm:
+    x-kubernetes-map-type: atomic
+    properties:
+      matchExpressions: {$ref: requirements}
+      matchFields: {$ref: requirements}

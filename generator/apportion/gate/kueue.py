@@ -1,0 +1,150 @@
+"""Kueue's conversion between API versions, and its validating webhooks."""
+
+from apportion.gate import metadata, names
+from apportion.gate.faults import Fault, Faults, Request, entries, immutable, not_among, shown, unique
+from apportion.kube import kinds, quantity
+from apportion.kube.fields import FieldPath, Json
+from apportion.kube.versions import release
+
+_SPEC = ("spec",)
+_RENAMED = {"cohort": "cohortName", "parent": "parentName"}
+_LIMITS = ("borrowingLimit", "lendingLimit")
+
+
+def convert(data: Json) -> Json:
+    """An object of any version in the shape of v1beta2."""
+    if data["apiVersion"].endswith("/v1beta2"):
+        return data
+    data = data | {"apiVersion": f"{kinds.KUEUE}/v1beta2"}
+    if "spec" not in data:
+        return data
+    spec = {
+        _RENAMED.get(key, key): value for key, value in data["spec"].items() if key != "retryDelayMinutes"
+    }
+    if data["kind"] == kinds.CLUSTER_QUEUE.name:
+        if checks := spec.pop("admissionChecks", None):
+            spec["admissionChecksStrategy"] = {"admissionChecks": [{"name": name} for name in checks]}
+        spec["flavorFungibility"] = {
+            key: "MayStopSearch" if value in ("Borrow", "Preempt") else value
+            for key, value in spec.get("flavorFungibility", {}).items()
+        }
+    return data | {"spec": spec}
+
+
+def one_list_of_checks(request: Request) -> Faults:
+    """Needs the object as written, since conversion keeps only one of the two."""
+    spec = request.new.get("spec", {})
+    if spec.get("admissionChecks") and "admissionChecksStrategy" in spec:
+        refused = release(request.versions.kueue) < (0, 15)
+        problem = "cannot be set together with" if refused else "silently replaces"
+        yield Fault(
+            ("spec", "admissionChecks"),
+            f"{problem} admissionChecksStrategy",
+            "list all checks under admissionChecksStrategy",
+            severity=None if refused else "warning",
+        )
+
+
+def cluster_queue(request: Request) -> Faults:
+    spec = request.new.get("spec", {})
+    yield from _quotas(spec, "cohortName")
+    yield from _weight(spec)
+    if "namespaceSelector" in spec:
+        yield from metadata.label_selector(spec["namespaceSelector"], ("spec", "namespaceSelector"))
+    if release(request.versions.kueue) >= (0, 14):
+        yield from _totals(spec.get("resourceGroups", []))
+    if "admissionChecksStrategy" in spec:
+        yield from _checked_flavors(request)
+    yield from immutable(request, ("spec", "concurrentAdmissionPolicy"))
+
+
+def cohort(request: Request) -> Faults:
+    spec = request.new.get("spec", {})
+    yield from _quotas(spec, "parentName")
+    yield from _weight(spec)
+
+
+def resource_flavor(request: Request) -> Faults:
+    spec = request.new.get("spec", {})
+    yield from metadata.labels(spec.get("nodeLabels", {}), ("spec", "nodeLabels"))
+    yield from metadata.taints(spec, "nodeTaints", _SPEC)
+    yield from metadata.tolerations(spec, _SPEC)
+
+
+def _quotas(spec: Json, parent_key: str) -> Faults:
+    resources: list[tuple[FieldPath, str]] = []
+    flavors: list[tuple[FieldPath, str]] = []
+    for group_path, group in entries(spec, "resourceGroups", _SPEC):
+        resources += entries(group, "coveredResources", group_path)
+        for path, flavor in entries(group, "flavors", group_path):
+            flavors.append(((*path, "name"), flavor["name"]))
+            for index, (quota, covered) in enumerate(
+                zip(flavor["resources"], group["coveredResources"], strict=False)
+            ):
+                if len(quota) > 2 or quota["name"] != covered or quantity.parse(quota["nominalQuota"]) < 0:
+                    yield from _quota(quota, covered, (*path, "resources", index), spec, parent_key)
+    for path, name in resources:
+        yield from names.LABEL_KEY.check(name, path)
+    hint = "a resource or flavor belongs to one group: merge the groups, with a quota of 0 for what a flavor lacks"
+    for fault in (*unique(resources), *unique(flavors)):
+        yield fault._replace(hint=hint)
+
+
+def _quota(quota: Json, covered: str, path: FieldPath, spec: Json, parent_key: str) -> Faults:
+    if quota["name"] != covered:
+        problem = f"is {shown(quota['name'])}, but coveredResources has {shown(covered)} in this place"
+        yield Fault((*path, "name"), problem, "list the resources in the order of coveredResources")
+    for key, amount in quota.items():
+        if key != "name" and quantity.parse(amount) < 0:
+            yield Fault((*path, key), f"is {amount}, which is negative", "use 0 or more")
+        if key in _LIMITS and not spec.get(parent_key):
+            yield Fault(
+                (*path, key), f"cannot be set without a {parent_key}", "remove the limit, or join a cohort"
+            )
+    # A cohort may lend more than its own quota, since it also lends its children's.
+    lent, nominal = quota.get("lendingLimit"), quota["nominalQuota"]
+    if lent is not None and parent_key == "cohortName" and quantity.parse(lent) > quantity.parse(nominal):
+        problem = f"is {lent}, which is more than the nominalQuota of {nominal}"
+        yield Fault((*path, "lendingLimit"), problem, "lower it, or leave it out to lend everything")
+
+
+def _weight(spec: Json) -> Faults:
+    weight = spec.get("fairSharing", {}).get("weight", 0)
+    if quantity.parse(weight) < 0 or quantity.parse(weight) == 1:
+        yield Fault(("spec", "fairSharing", "weight"), f"cannot be {weight}", "use 0, or more than 1n")
+
+
+def _totals(groups: list[Json]) -> Faults:
+    path = ("spec", "resourceGroups")
+    for key in ("flavors", "coveredResources"):
+        if (total := sum(len(group[key]) for group in groups)) > 256:
+            yield Fault(path, f"have {total} {key} in all, and the limit is 256", "split the queue")
+    for index, group in enumerate(groups):
+        if (total := len(group["flavors"]) * len(group["coveredResources"])) > 512:
+            problem = f"has {total} pairs of flavor and resource, and the limit is 512"
+            yield Fault((*path, index), problem, "use fewer flavors or resources in this group")
+
+
+def _checked_flavors(request: Request) -> Faults:
+    pinned = release(request.versions.kueue)
+    if pinned < (0, 16, 6) or pinned[:3] == (0, 17, 0):
+        return
+    flavors = _flavors(request.new)
+    # An update may keep a stale entry while neither it nor the set of flavors changes.
+    kept = request.old if request.old and _flavors(request.old) == flavors else {}
+    before = {check["name"]: set(check.get("onFlavors", ())) for _, check in _checks(kept)}
+    for path, check in _checks(request.new):
+        if before.get(check["name"]) != set(check.get("onFlavors", ())):
+            for here, flavor in entries(check, "onFlavors", path):
+                if flavor not in flavors:
+                    yield not_among(flavor, sorted(flavors), here)
+
+
+def _flavors(queue: Json) -> set[str]:
+    groups = queue.get("spec", {}).get("resourceGroups", ())
+    return {flavor["name"] for group in groups for flavor in group["flavors"]}
+
+
+def _checks(queue: Json) -> list[tuple[FieldPath, Json]]:
+    strategy = queue.get("spec", {}).get("admissionChecksStrategy", {})
+    return entries(strategy, "admissionChecks", ("spec", "admissionChecksStrategy"))

@@ -1,0 +1,159 @@
+"""The rules for every object's metadata, and for the labels, selectors and taints that many kinds share."""
+
+from apportion.gate import names
+from apportion.gate.faults import Fault, Faults, entries, filled, one_of, unique
+from apportion.gate.names import Shape
+from apportion.kube import kinds
+from apportion.kube.fields import FieldPath, Json
+from apportion.kube.taints import EFFECTS
+
+MAX_ANNOTATION_BYTES = 256 * 1024
+
+_RBAC = "rbac.authorization.k8s.io"
+# Kinds whose names are not DNS subdomains.
+_NAMES: dict[tuple[str, str], Shape] = {
+    kinds.NAMESPACE: names.DNS_LABEL,
+    ("", "Service"): names.RFC_1035_LABEL,
+    ("", "Event"): names.PATH_SEGMENT,
+    ("apps", "StatefulSet"): names.DNS_LABEL,
+    ("apiregistration.k8s.io", "APIService"): names.PATH_SEGMENT,
+    ("certificates.k8s.io", "CertificateSigningRequest"): names.PATH_SEGMENT,
+    ("certificates.k8s.io", "ClusterTrustBundle"): names.PATH_SEGMENT,
+    ("networking.k8s.io", "IPAddress"): names.PATH_SEGMENT,
+    ("policy", "PodDisruptionBudget"): names.PATH_SEGMENT,
+    **{
+        (_RBAC, kind): names.PATH_SEGMENT
+        for kind in ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
+    },
+}
+_STANDARD_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
+
+
+def object_meta(meta: Json, kind: tuple[str, str], custom: bool) -> Faults:
+    path = ("metadata",)
+    shape = _NAMES.get(kind, names.DNS_SUBDOMAIN)
+    if prefix := meta.get("generateName"):
+        yield from shape.check(
+            prefix[:-2] + "a" if prefix[1:].endswith("-") else prefix, (*path, "generateName")
+        )
+    if meta.get("name"):
+        yield from shape.check(meta["name"], (*path, "name"))
+    elif not prefix:
+        yield Fault((*path, "name"), "is required", "name the object")
+    if "namespace" in meta:
+        yield from names.DNS_LABEL.check(meta["namespace"], (*path, "namespace"))
+    yield from template_meta(meta, path)
+    if "finalizers" in meta:
+        yield from finalizers(meta, path, qualified=not custom)
+    if "ownerReferences" in meta:
+        yield from _owners(meta, path)
+
+
+def embedded_meta(resource: Json, path: FieldPath) -> Faults:
+    """An object inside another needs a type, but no name."""
+    yield from filled(resource, path, "apiVersion", "kind")
+    if resource.get("apiVersion", "").count("/") > 1:
+        yield Fault((*path, "apiVersion"), "has more than one '/'", "write GROUP/VERSION")
+    if resource.get("kind"):
+        yield from names.RFC_1035_LABEL.check(resource["kind"].lower(), (*path, "kind"))
+    meta, path = resource.get("metadata", {}), (*path, "metadata")
+    yield from names.PATH_SEGMENT.if_set(meta, "name", path)
+    yield from names.DNS_LABEL.if_set(meta, "namespace", path)
+    yield from template_meta(meta, path)
+    yield from finalizers(meta, path, qualified=False)
+    yield from _owners(meta, path)
+
+
+def template_meta(meta: Json, path: FieldPath) -> Faults:
+    if "labels" in meta:
+        yield from labels(meta["labels"], (*path, "labels"))
+    if annotations := meta.get("annotations"):
+        size = 0
+        for key, value in annotations.items():
+            size += len(key) + len(value.encode())
+            yield from names.LABEL_KEY.check(key.lower(), (*path, "annotations", key))
+        if size > MAX_ANNOTATION_BYTES:
+            problem = f"take {size:,} bytes, and the limit is {MAX_ANNOTATION_BYTES:,}"
+            yield Fault((*path, "annotations"), problem, "move the bulk into a ConfigMap")
+
+
+def labels(mapping: Json, path: FieldPath) -> Faults:
+    for key, value in mapping.items():
+        if not (names.LABEL_KEY.fits(key) and names.LABEL_VALUE.fits(value)):
+            yield from names.LABEL_KEY.check(key, (*path, key))
+            yield from names.LABEL_VALUE.check(value, (*path, key))
+
+
+def finalizers(parent: Json, path: FieldPath, *, qualified: bool) -> Faults:
+    for here, name in entries(parent, "finalizers", path):
+        yield from names.LABEL_KEY.check(name, here)
+        if qualified and "/" not in name and name not in _STANDARD_FINALIZERS:
+            yield Fault(
+                here, "is not one of Kubernetes' own finalizers", "prefix it, as in example.com/cleanup"
+            )
+    if {"orphan", "foregroundDeletion"} <= set(parent.get("finalizers", ())):
+        yield Fault((*path, "finalizers"), "has both orphan and foregroundDeletion", "keep one of them")
+
+
+def label_selector(selector: Json, path: FieldPath) -> Faults:
+    yield from labels(selector.get("matchLabels", {}), (*path, "matchLabels"))
+    for here, expression in entries(selector, "matchExpressions", path):
+        yield from requirement(expression, here)
+
+
+def requirement(expression: Json, path: FieldPath, comparisons: tuple[str, ...] = ()) -> Faults:
+    """One of `matchExpressions`. Node selectors also take `comparisons`."""
+    operator, values = expression["operator"], expression.get("values", ())
+    yield from names.LABEL_KEY.check(expression["key"], (*path, "key"))
+    yield from one_of(expression, "operator", ("In", "NotIn", "Exists", "DoesNotExist", *comparisons), path)
+    if operator in ("In", "NotIn") and not values:
+        yield Fault((*path, "values"), f"cannot be empty with the operator {operator}", "list a value")
+    elif operator in ("Exists", "DoesNotExist") and values:
+        yield Fault(
+            (*path, "values"), f"cannot be set with the operator {operator}", "remove them, or use In"
+        )
+    elif operator in comparisons and len(values) != 1:
+        yield Fault((*path, "values"), f"must be one value with the operator {operator}", "list one number")
+    for here, value in entries(expression, "values", path):
+        yield from names.LABEL_VALUE.check(value, here)
+
+
+def taints(parent: Json, key: str, path: FieldPath) -> Faults:
+    listed = entries(parent, key, path)
+    for here, taint in listed:
+        yield from names.LABEL_KEY.check(taint["key"], (*here, "key"))
+        yield from names.LABEL_VALUE.if_set(taint, "value", here)
+        yield from one_of(taint, "effect", EFFECTS, here)
+    yield from unique((here, f"{taint['key']}:{taint['effect']}") for here, taint in listed)
+
+
+def tolerations(parent: Json, path: FieldPath) -> Faults:
+    for here, toleration in entries(parent, "tolerations", path):
+        exists = toleration.get("operator") == "Exists"
+        yield from names.LABEL_KEY.if_set(toleration, "key", here)
+        yield from one_of(toleration, "operator", ("", "Equal", "Exists"), here)
+        yield from one_of(toleration, "effect", ("", *EFFECTS), here)
+        if not exists:
+            yield from names.LABEL_VALUE.if_set(toleration, "value", here)
+            if not toleration.get("key"):
+                yield Fault(
+                    (*here, "operator"), "must be Exists when there is no key", "add a key, or use Exists"
+                )
+        elif toleration.get("value"):
+            yield Fault((*here, "value"), "cannot be set with the operator Exists", "remove it, or use Equal")
+        if "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":
+            yield Fault(
+                (*here, "effect"), "must be NoExecute with tolerationSeconds", "remove tolerationSeconds"
+            )
+
+
+def _owners(meta: Json, path: FieldPath) -> Faults:
+    owners = entries(meta, "ownerReferences", path)
+    for here, owner in owners:
+        yield from filled(owner, here, "kind", "name", "uid")
+        if owner["apiVersion"].count("/") > 1 or not owner["apiVersion"].rpartition("/")[2]:
+            yield Fault((*here, "apiVersion"), "names no version", "write GROUP/VERSION")
+        if (owner["apiVersion"], owner["kind"]) == ("v1", "Event"):
+            yield Fault(here, "is an Event, which cannot own anything", "remove it")
+    for here in [here for here, owner in owners if owner.get("controller")][1:]:
+        yield Fault((*here, "controller"), "marks a second controller", "keep it on one owner")

@@ -1,0 +1,69 @@
+"""The shapes that Kubernetes gives to names, label keys and label values."""
+
+import re
+from functools import cached_property
+
+from apportion.gate import patterns
+from apportion.gate.faults import Fault, Faults, shown
+from apportion.kube.fields import FieldPath, Json
+
+
+class Shape:
+    def __init__(self, what: str, pattern: str, longest: int, hint: str) -> None:
+        self.what, self.pattern, self.longest, self.hint = what, pattern, longest, hint
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.DOTALL)
+
+    def fits(self, text: str) -> bool:
+        return len(text) <= self.longest and self._regex.fullmatch(text) is not None
+
+    def check(self, text: str, path: FieldPath) -> tuple[Fault, ...]:
+        if self.fits(text):
+            return ()
+        if len(text) > self.longest:
+            problem = f"has {len(text)} characters, and {self.what} has at most {self.longest}"
+            return (Fault(path, problem, "shorten it"),)
+        return (Fault(path, f": {shown(text)} is not {self.what}", self.hint),)
+
+    def if_set(self, parent: Json, key: str, path: FieldPath) -> Faults:
+        """Check a field for which empty means absent."""
+        if parent.get(key):
+            yield from self.check(parent[key], (*path, key))
+
+
+_WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_ENDS = "starting and ending with a letter or digit"
+
+DNS_LABEL = Shape("a DNS label", patterns.DNS_LABEL, 63, f"use lower-case letters, digits and '-', {_ENDS}")
+DNS_SUBDOMAIN = Shape(
+    "a DNS name",
+    patterns.DNS_SUBDOMAIN,
+    253,
+    f"use lower-case letters, digits, '-' and '.', each part {_ENDS}",
+)
+RFC_1035_LABEL = Shape(
+    "a DNS label that starts with a letter", f"(?=[a-z]){patterns.DNS_LABEL}", 63, DNS_LABEL.hint
+)
+PATH_SEGMENT = Shape("a name that can stand in a URL", r"(?!\.\.?\Z)[^/%]+", 2**20, "leave out '/' and '%'")
+LABEL_KEY = Shape(
+    "a qualified name",
+    f"((?=[^/]{{1,253}}/){patterns.DNS_SUBDOMAIN}/)?{_WORD}",
+    317,
+    f"use up to 63 letters, digits, '-', '_' and '.', {_ENDS}, after an optional lower-case prefix such as "
+    "example.com/",
+)
+LABEL_VALUE = Shape("a label value", f"({_WORD})?", 63, f"use letters, digits, '-', '_' and '.', {_ENDS}")
+CONFIG_KEY = Shape(
+    "a file name",
+    r"(?!\.\Z|\.\.)[-._a-zA-Z0-9]+",
+    253,
+    "use letters, digits, '-', '_' and '.', with no leading '..'",
+)
+PORT_NAME = Shape(
+    "a port name",
+    "(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*",
+    15,
+    "use lower-case letters, digits and single inner hyphens, with at least one letter",
+)

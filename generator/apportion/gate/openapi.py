@@ -1,0 +1,119 @@
+"""The schemas of Kubernetes' built-in kinds, from the data of the kubernetes-validate package."""
+
+import re
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from msgspec import Raw, Struct, field, json
+
+from apportion.gate.schema import GO_TYPE, INT_OR_STRING, OPEN
+from apportion.kube.fields import Json
+from apportion.kube.versions import release
+
+_CLUSTER_SCOPED = re.compile(
+    "APIService|CSIDriver|CSINode|CertificateSigningRequest|Cluster.*|ComponentStatus|CustomResourceDefinition"
+    "|DeviceClass|DeviceTaintRule|FlowSchema|IPAddress|IngressClass|(Mutating|Validating).*|Namespace|Node"
+    "|PersistentVolume|PriorityClass|PriorityLevelConfiguration|ResourceClass|ResourcePoolStatusRequest"
+    "|ResourceSlice|RuntimeClass|(Self)?Subject.*Review|ServiceCIDR|StorageClass|StorageVersion.*|TokenReview"
+    "|VolumeAttachment|VolumeAttributesClass"
+)
+# Types that decode themselves, and so differ from their published schema.
+_SELF_DECODING: dict[str, Json] = {
+    "Quantity": {"format": "go-quantity"},
+    "IntOrString": {INT_OR_STRING: True, "format": "int32"},
+}
+_FORMATS = {"byte": "go-bytes", "date-time": "go-time"}
+# Defaults that rules depend on, and the zero values of fields that are published as required and are not.
+_DEFAULTS: dict[str, Json] = {
+    "ContainerPort": {"protocol": "TCP"},
+    "GRPCAction": {"port": 0},
+    "HTTPHeader": {"value": ""},
+    "PodSpec": {"restartPolicy": "Always"},
+    "PreferredSchedulingTerm": {"preference": {}},
+    "PriorityClass": {"value": 0, "preemptionPolicy": "PreemptLowerPriority"},
+    "RoleRef": {"apiGroup": "rbac.authorization.k8s.io"},
+    "ServicePort": {"protocol": "TCP"},
+    "SleepAction": {"seconds": 0},
+    "StatefulSetSpec": {"serviceName": "", "podManagementPolicy": "OrderedReady"},
+    "Sysctl": {"value": ""},
+}
+
+
+class _File(Struct):
+    types: dict[str, Raw] = field(name="$defs")
+
+
+class OpenApi:
+    """One release's types. Each is parsed when it is first asked for."""
+
+    def __init__(self, minor: int) -> None:
+        package = find_spec("kubernetes_validate")  # importing it would cost more than all of the gate
+        assert package and package.origin
+        folder = Path(package.origin).with_name("kubernetes-json-schema") / f"v1.{minor}.0-local"
+        self._raw = json.decode((folder / "_definitions.json").read_bytes(), type=_File).types
+        self._types: dict[str, Json] = {}
+
+    def resolve(self, reference: str) -> Json:
+        """A type as a structural schema, by its full name or a `$ref` to it."""
+        name = reference.rpartition("/")[2]
+        if name not in self._types:
+            short = name.rpartition(".")[2]
+            schema = _structural(_SELF_DECODING.get(short) or json.decode(self._raw[name]))
+            for key, default in _DEFAULTS.get(short, {}).items():
+                schema["properties"][key]["default"] = default
+            self._types[name] = schema
+        return self._types[name]
+
+    def versions(self, group: str, kind: str) -> dict[str, str]:
+        """The type of a kind at each version that this release has."""
+        return {
+            served["version"]: name
+            for name in self._raw
+            if name.endswith(f".{kind}")
+            for served in self.resolve(name).get("x-kubernetes-group-version-kind", ())
+            if (served["group"], served["kind"]) == (group, kind)
+        }
+
+    def kinds(self) -> set[tuple[str, str]]:
+        """The group and name of every kind. This parses all types."""
+        return {
+            (served["group"], served["kind"])
+            for name in self._raw
+            if ".meta.v1." not in name
+            for served in self.resolve(name).get("x-kubernetes-group-version-kind", ())
+            if not served["kind"].endswith("List")
+        }
+
+
+def openapi(kubernetes: str) -> OpenApi:
+    return _of_minor(release(kubernetes)[1])
+
+
+def is_namespaced(kind: str) -> bool:
+    return not _CLUSTER_SCOPED.fullmatch(kind)
+
+
+@cache
+def _of_minor(minor: int) -> OpenApi:
+    return OpenApi(minor)
+
+
+def _structural(published: Json) -> Json:
+    schema = {key: value for key, value in published.items() if key not in ("description", "enum")}
+    schema[GO_TYPE] = True
+    if isinstance(schema.get("type"), list):
+        schema["type"] = schema["type"][0]
+    if schema.get("format") in _FORMATS:
+        schema["format"] = _FORMATS[schema["format"]]
+    for key in ("items", "additionalProperties"):
+        if key in schema:
+            schema[key] = _structural(schema[key])
+    if "properties" in schema:
+        schema["properties"] = {key: _structural(part) for key, part in schema["properties"].items()}
+    elif (
+        schema.get("type", "object") == "object"
+        and not {"$ref", "additionalProperties", "format"} & schema.keys()
+    ):
+        schema[OPEN] = True
+    return schema

@@ -1,0 +1,38 @@
+"""Regular expressions in Go's dialect."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+DNS_SUBDOMAIN = rf"{DNS_LABEL}(\.{DNS_LABEL})*"
+_NUMBER = r"(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))"
+QUANTITY = f"^{_NUMBER}(([KMGTPE]i)|[numkMGTPE]|([eE]{_NUMBER}))?$"
+
+# The commonest patterns, known to mean the same to Python and to take it linear time.
+_KNOWN = {
+    f"^{DNS_LABEL}$": "a DNS label: lower-case letters, digits and inner hyphens",
+    f"^{DNS_SUBDOMAIN}$": "a DNS name: lower-case letters, digits, and inner hyphens and dots",
+    f"^({DNS_SUBDOMAIN}/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$": "a label key, such as example.com/rack",
+    QUANTITY: "a quantity, such as 8, 500m or 64Gi",
+}
+
+
+@lru_cache(maxsize=4096)
+def matcher(pattern: str) -> Callable[[str], object]:
+    """A search for the pattern, by RE2, which is Go's dialect and never backtracks. Raises ValueError."""
+    if pattern in _KNOWN:
+        return re.compile(pattern).fullmatch
+    from apportion.gate import cel
+
+    program = cel.compile("text.matches(pattern)", ("text", "pattern"))
+    try:
+        program.evaluate({"text": "", "pattern": pattern})
+    except cel.CelError:
+        raise ValueError(f"{json.dumps(pattern)} is not a regular expression that Go takes") from None
+    return lambda text: program.evaluate({"text": text, "pattern": pattern})
+
+
+def describe(pattern: str) -> str:
+    return _KNOWN.get(pattern, f"text that matches {pattern}")
