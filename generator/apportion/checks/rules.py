@@ -1,0 +1,297 @@
+"""What the checks can find. An error cannot work; what may be deliberate is a warning."""
+
+from apportion.kube.findings import Rule
+
+# References
+
+MISSING_REFERENCE = Rule(
+    "missing-reference",
+    "error",
+    "An object names another that is not among the inputs: a flavor, topology, admission check or its "
+    "parameters, queue, priority class, ConfigMap or spread target. No API server checks this, and one "
+    "missing flavor stops a whole queue. It is a warning where something else may well create the object.",
+)
+UNCHECKED_REFERENCE = Rule(
+    "unchecked-reference",
+    "note",
+    "An object names another that is not among the inputs, of a kind that is not modelled or is usually "
+    "kept elsewhere. It must exist in the cluster.",
+)
+DUPLICATE_OBJECT = Rule(
+    "duplicate-object",
+    "error",
+    "The same object is defined twice. kubectl and Argo CD apply one and drop the other; Flux fails.",
+)
+COHORT_CYCLE = Rule(
+    "cohort-cycle",
+    "error",
+    "Cohorts are their own ancestors. Kueue schedules nothing below them, while the queues show as active.",
+)
+UNREADABLE_CONFIGURATION = Rule(
+    "unreadable-configuration",
+    "error",
+    "A setting of Kueue's Configuration that bears on admission has the wrong type. Kueue would not start, "
+    "and the checks assume its defaults.",
+)
+
+# Capacity
+
+QUOTA_OVER_CAPACITY = Rule(
+    "quota-over-capacity",
+    "error",
+    "The nominal quota of a flavor, in all queues and cohorts, is more than its nodes offer after what is "
+    "set aside. Flavors on the same nodes count together, and an autoscaled pool counts at its largest. "
+    "Kueue admits work on paper, its pods stay Pending, and nothing is preempted. It is a note where "
+    "a provisioning check, or a topology on Node objects, makes Kueue look at real nodes.",
+)
+FLAVOR_WITHOUT_NODES = Rule(
+    "flavor-without-nodes",
+    "warning",
+    "No node or pool among the inputs carries a flavor's labels, so the pods that it admits stay Pending. "
+    "A pool that scales from zero may explain it. A label that differs from a node's only in spelling is "
+    "an error.",
+)
+FLAVOR_OVERLAP = Rule(
+    "flavor-overlap",
+    "warning",
+    "A flavor's labels also select another pool, so its jobs can take nodes that are promised elsewhere.",
+)
+TOPOLOGY_LEVEL_MISSING = Rule(
+    "topology-level-missing",
+    "error",
+    "Kueue uses only nodes that carry every level of a flavor's topology. It is an error if none of the "
+    "flavor's nodes does, and a warning if only some do.",
+)
+RESOURCE_NOT_ADVERTISED = Rule(
+    "resource-not-advertised",
+    "warning",
+    "There is quota for a device under a name that the flavor's nodes do not advertise. Sharing and MIG "
+    "change the name, and quota must follow it.",
+)
+
+# Queues
+
+UNREACHABLE_QUEUE = Rule(
+    "unreachable-queue",
+    "error",
+    "No job can get into a queue. Without a namespaceSelector it admits from no namespace, and a LocalQueue "
+    "works only in a namespace that it selects. It is a warning where the queue may exist only to lend, or "
+    "its namespaces and LocalQueues may be kept elsewhere.",
+)
+GPU_WITHOUT_CPU = Rule(
+    "gpu-without-cpu",
+    "warning",
+    "A queue has GPUs but no CPU or memory to go with them. Kueue admits no job that requests a resource "
+    "without quota, so only pods that request nothing but GPUs can run.",
+)
+COHORT_SHARES_NOTHING = Rule(
+    "cohort-shares-nothing",
+    "warning",
+    "A queue borrows only in flavors that it lists, from its own cohort tree. Here nothing can be lent or "
+    "borrowed: the members have no flavor in common, or a misspelt name has started a cohort of one.",
+)
+UNRECLAIMABLE_QUOTA = Rule(
+    "unreclaimable-quota",
+    "warning",
+    "Others can borrow a queue's nominal quota, and the queue may not preempt them, so its own jobs wait "
+    "until the borrowers finish. Set reclaimWithinCohort: Any, or lendingLimit: 0.",
+)
+UNCOVERED_DEFAULT = Rule(
+    "uncovered-default",
+    "error",
+    "A LimitRange adds a request to every container in a namespace, and a queue that serves the namespace "
+    "has no quota for it. Kueue admits none of those jobs.",
+)
+MULTIKUEUE_CONFLICT = Rule(
+    "multikueue-conflict",
+    "error",
+    "A queue is inactive if it has two MultiKueue checks, one limited to some flavors, one beside a "
+    "provisioning check (from Kueue 0.16), or one beside a topology (up to 0.14).",
+)
+FLAVOR_CONFLICT = Rule(
+    "flavor-conflict",
+    "warning",
+    "Flavors in two resource groups of a queue give one node label different values. A job that uses both "
+    "is admitted and gets only one of them, which may be nodes without the resource it needs.",
+)
+FLAVOR_CAVEAT = Rule(
+    "flavor-caveat",
+    "note",
+    "A flavor works, but not as it may seem to. One that tolerates its own taint keeps nobody out, and one "
+    "with a topology takes only annotated jobs where its queue also has flavors without.",
+)
+
+# Jobs
+
+JOB_NOT_ADMITTED = Rule(
+    "job-not-admitted",
+    "error",
+    "A job would not be admitted even if nothing else ran. apportion place shows why each pool turns it "
+    "down. It is a warning while its queue is held on purpose.",
+)
+POD_FITS_NO_NODE = Rule(
+    "pod-fits-no-node",
+    "warning",
+    "Quota admits a job whose pods fit no node behind the chosen flavor, for their size, a taint or a label. "
+    "The job would hold its quota and stay Pending.",
+)
+JOB_BYPASSES_QUOTA = Rule(
+    "job-bypasses-quota",
+    "warning",
+    "A Job that asks for GPUs names no queue, in a namespace that has one. Kueue lets it run outside quota.",
+)
+EXPECTATION = Rule(
+    "expectation-failed",
+    "error",
+    "An entry of `expect` no longer holds: its job is turned down, lands on another pool or fits no node, "
+    "or is admitted where it must not be.",
+)
+
+# Node pools
+
+NODE_POOL_SIZE = Rule(
+    "node-pool-size",
+    "error",
+    "CoreWeave's schema does not check that minNodes <= targetNodes <= maxNodes, nor that rack types come "
+    "in racks of 18 nodes and cannot be autoscaled.",
+)
+NODE_POOL_SETTING = Rule(
+    "node-pool-setting",
+    "warning",
+    "A NodePool is accepted with a setting that its provider drops, ignores or trips over. It is an error "
+    "where the pool then cannot work.",
+)
+
+# Device plugins
+
+PLUGIN_CANNOT_RUN = Rule(
+    "plugin-cannot-run",
+    "error",
+    "A device plugin cannot run on nodes that have its devices, so they advertise none: it does not "
+    "tolerate their taints, selects none of them, or is refused by its namespace's Pod Security level.",
+)
+PLUGIN_OVERLAP = Rule(
+    "plugin-overlap",
+    "error",
+    "Two plugins for the same devices run on the same nodes, where they take each other's socket. "
+    "CoreWeave runs NVIDIA's plugin itself.",
+)
+PLUGIN_SETTING = Rule(
+    "plugin-setting",
+    "warning",
+    "A device plugin would ignore a setting: a misplaced key, a file that it does not read, or sharing of "
+    "queues that cannot be shared. It is an error where the plugin would refuse to start, or where the key "
+    "belongs elsewhere.",
+)
+
+# Spreads
+
+SUBSET_WITHOUT_NODES = Rule(
+    "subset-without-nodes",
+    "warning",
+    "The pods of a spread's subset fit no pool or node among the inputs. It is an error where the subset "
+    "contradicts the workload's own selector, or every node that it selects repels the pods.",
+)
+SUBSET_UNREACHED = Rule(
+    "subset-unreached",
+    "warning",
+    "Kruise fills subsets in order, rounding each percentage up. This one gets no pods, as those before it "
+    "take them all.",
+)
+SPREAD_LEAKS = Rule(
+    "spread-leaks-pods",
+    "warning",
+    "Every subset is capped, and the workload can have more pods than the caps allow. Kruise admits the "
+    "rest unchanged, so they run anywhere.",
+)
+SUBSET_ON_PROMISED_POOL = Rule(
+    "subset-on-promised-pool",
+    "warning",
+    "A spread puts pods on GPUs that are promised to queues. Kueue does not count those pods, so it admits "
+    "jobs that find no room. Keep GPUs for the spread with the pool's setAside.",
+)
+SPREAD_CONFLICT = Rule(
+    "spread-conflict",
+    "error",
+    "Two spreads point at one workload. Kruise's webhook refuses the second, whatever their filters.",
+)
+SPREAD_SETTING = Rule(
+    "spread-setting",
+    "warning",
+    "A spread is accepted with a setting that Kruise does not act on as it reads. It is an error where the "
+    "spread then reaches no pod, or pods cannot be created.",
+)
+
+# Kaiwo
+
+KAIWO_REJECTED = Rule(
+    "kaiwo-rejected",
+    "error",
+    "No webhook covers a KaiwoQueueConfig, so it applies, and Kueue then refuses an object that Kaiwo makes "
+    "of it. Kaiwo reports FAILED, with the cause only in its log.",
+)
+KAIWO_DELETES = Rule(
+    "kaiwo-deletes",
+    "error",
+    "Kaiwo deletes every flavor, ClusterQueue, topology and priority class that its KaiwoQueueConfig does "
+    "not list, whoever made it, and overwrites those that it does list.",
+)
+KAIWO_SETTING = Rule(
+    "kaiwo-setting",
+    "warning",
+    "Kaiwo drops, overwrites or cannot act on part of its configuration. It is an error where its queues "
+    "then cannot work.",
+)
+
+# Armada
+
+ARMADA_MISMATCH = Rule(
+    "armada-mismatch",
+    "error",
+    "Armada's scheduler, server, executor and queue files disagree with each other or with the pools. Each "
+    "component starts, and jobs are refused, run in another class or never find a node. It is a warning "
+    "where the part that disagrees is only unused.",
+)
+
+# Sync tools
+
+NOT_CANONICAL = Rule(
+    "not-canonical",
+    "warning",
+    "Kueue stores a queue's quantities in canonical form: 1024Gi as 1Ti, 2000 as 2k, the number 8 as the "
+    "text '8'. Argo CD then stays OutOfSync and Flux reports drift. It is a note for a bare number where "
+    "nothing shows that a sync tool is in use.",
+)
+SYNC_HAZARD = Rule(
+    "sync-hazard",
+    "warning",
+    "The objects are sound, and Argo CD or Flux would still do harm with them: undo an autoscaler, delete "
+    "and recreate an object, stall, or rewrite text that looks like a variable.",
+)
+
+# Policies and waivers
+
+POLICY = Rule(
+    "policy",
+    "error",
+    "An object breaks one of the organisation's own `policies`. The policy sets the severity and the "
+    "message. To waive one policy, give its name as the waiver's rule.",
+)
+INVALID_POLICY = Rule(
+    "invalid-policy",
+    "error",
+    "A policy does not compile, does not give true or false, or fails on an object. Guard optional fields "
+    "with has(). A policy whose kind looks misspelt is a warning.",
+)
+EXPIRED_WAIVER = Rule(
+    "expired-waiver", "warning", "A waiver is past its date. What it covered is reported again."
+)
+UNUSED_WAIVER = Rule(
+    "unused-waiver", "warning", "A waiver matches no finding. Left in place, it would hide a future one."
+)
+INVALID_WAIVER = Rule(
+    "invalid-waiver",
+    "error",
+    "A waiver gives no reason, or names a rule that does not exist or cannot be waived. What the API server "
+    "would reject cannot be waived.",
+)

@@ -1,0 +1,77 @@
+"""Waivers: findings that the organisation has accepted, for a reason and perhaps only for a while."""
+
+import datetime
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from msgspec import structs
+
+from apportion.checks import rules
+from apportion.cluster.context import Waiver
+from apportion.cluster.view import Cluster
+from apportion.gate import rules as gate_rules
+from apportion.kube import rules as kube_rules
+from apportion.kube.findings import Finding, Rule, near_match
+
+# Kruise's webhook refuses a second spread, and nothing may hide a fault in the waivers themselves.
+_BINDING = (rules.SPREAD_CONFLICT, rules.EXPIRED_WAIVER, rules.UNUSED_WAIVER, rules.INVALID_WAIVER)
+
+
+def apply_waivers(findings: Sequence[Finding], cluster: Cluster, today: datetime.date) -> list[Finding]:
+    """The findings, with each waived one as a note, and then what is wrong with the waivers."""
+    findings = list(findings)
+    faults = []
+    matched = list(enumerate(findings))
+    for name, waiver in cluster.context.waivers.items():
+        if fault := next(_faults(name, waiver, cluster, today), None):
+            faults.append(fault)
+            continue
+        covered = [(index, finding) for index, finding in matched if _covers(waiver, finding)]
+        until = f" until {waiver.until}" if waiver.until else ""
+        for index, finding in covered:
+            notes = (*finding.notes, f"waiver {name}")
+            message = f"{finding.message} (waived{until}: {waiver.reason})"
+            findings[index] = structs.replace(finding, severity="note", message=message, notes=notes, hint="")
+        if not covered:
+            objects = {
+                finding.object for finding in findings if finding.rule == waiver.rule and finding.object
+            }
+            hint = near_match(waiver.object or "", objects, "remove it")
+            faults.append(
+                rules.UNUSED_WAIVER.at(
+                    cluster.locate("waivers", name), f"waiver {name} matches no finding", hint
+                )
+            )
+    return findings + faults
+
+
+def _covers(waiver: Waiver, finding: Finding) -> bool:
+    if waiver.rule != finding.rule and not (
+        finding.rule == rules.POLICY.name and finding.message.endswith(f"(policy {waiver.rule})")
+    ):
+        return False
+    return waiver.object is None or fnmatchcase(finding.object or "", waiver.object)
+
+
+def _faults(name: str, waiver: Waiver, cluster: Cluster, today: datetime.date) -> Iterator[Finding]:
+    waivable = _names(rules) - {rule.name for rule in _BINDING} | {gate_rules.MISSING_SCHEMA.name}
+    if waiver.rule not in waivable and waiver.rule not in cluster.context.policies:
+        location = cluster.locate("waivers", name, "rule")
+        if waiver.rule in _names(rules, gate_rules, kube_rules):
+            yield rules.INVALID_WAIVER.at(
+                location, f"{waiver.rule} cannot be waived", "mend the fault itself"
+            )
+        else:
+            hint = near_match(waiver.rule, waivable, "use the name that the finding shows in brackets")
+            yield rules.INVALID_WAIVER.at(location, f"no check is called {waiver.rule}", hint)
+    if not waiver.reason.strip():
+        location = cluster.locate("waivers", name, "reason")
+        yield rules.INVALID_WAIVER.at(location, f"waiver {name} gives no reason", "say why it is acceptable")
+    if waiver.until and waiver.until < today:
+        message = f"waiver {name} expired on {waiver.until}: {waiver.reason}"
+        hint = "mend what it covers and remove it, or set a later date"
+        yield rules.EXPIRED_WAIVER.at(cluster.locate("waivers", name, "until"), message, hint)
+
+
+def _names(*modules: object) -> set[str]:
+    return {rule.name for module in modules for rule in vars(module).values() if isinstance(rule, Rule)}

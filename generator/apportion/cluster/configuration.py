@@ -1,0 +1,102 @@
+"""The settings of Kueue's own Configuration that bear on admission. No schema vouches for it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, ValidationError, convert, field
+
+from apportion.cluster.embedded import read_embedded
+from apportion.cluster.objects import Objects
+from apportion.kube import kinds
+from apportion.kube.fields import FieldPath, dig
+from apportion.kube.manifest import Manifest
+from apportion.kube.quantity import UNIT, Resources, parse
+
+
+class Transformation(Struct, rename="camel"):
+    input: str
+    strategy: str = "Retain"
+    multiply_by: str = ""
+    outputs: dict[str, str | int | float] = {}
+
+    def __post_init__(self) -> None:
+        for factor in self.outputs.values():
+            parse(factor)
+
+
+class ResourceSettings(Struct, rename="camel"):
+    exclude_resource_prefixes: list[str] = []
+    transformations: list[Transformation] = []
+    quota_check_strategy: str = ""
+
+
+class Requirement(Struct):
+    key: str
+    operator: str
+    values: list[str] = []
+
+
+class Selector(Struct, rename="camel"):
+    match_labels: dict[str, str] = {}
+    match_expressions: list[Requirement] = []
+
+
+class Configuration(Struct, rename="camel"):
+    resources: ResourceSettings = field(default_factory=ResourceSettings)
+    manage_jobs_without_queue_name: bool = False
+    managed_jobs_namespace_selector: Selector | None = None
+    feature_gates: dict[str, bool] = {}
+
+    @property
+    def ignores_undeclared(self) -> bool:
+        return self.resources.quota_check_strategy == "IgnoreUndeclared"
+
+    def charged(self, requests: Resources) -> Resources:
+        """What a pod's requests count as against quota."""
+        excluded = tuple(self.resources.exclude_resource_prefixes)
+        kept = {
+            resource: amount for resource, amount in requests.items() if not resource.startswith(excluded)
+        }
+        charged = dict(kept)
+        generated: Resources = {}
+        for rule in self.resources.transformations:
+            if rule.input in kept:
+                amount = kept[rule.input] * kept.get(rule.multiply_by, UNIT) // UNIT
+                for resource, factor in rule.outputs.items():
+                    generated[resource] = generated.get(resource, 0) + amount * parse(factor) // UNIT
+                if rule.strategy == "Replace":
+                    charged.pop(rule.input, None)
+        return charged | {name: charged.get(name, 0) + max(amount, 0) for name, amount in generated.items()}
+
+    def needs_quota(self, resource: str) -> bool:
+        """Whether a queue must cover a resource to admit a pod that asks for it."""
+        return not self.ignores_undeclared and resource in self.charged({resource: UNIT})
+
+    def generates(self, resource: str) -> bool:
+        """Whether quota for a resource is charged by a transformation, so that no node need offer it."""
+        return any(resource in rule.outputs for rule in self.resources.transformations)
+
+
+def configurations(objects: Objects) -> Iterator[tuple[Manifest, FieldPath, Configuration | str]]:
+    """Each Configuration, bare or in the manager's ConfigMap, or else why it cannot be read."""
+    found: list[tuple[Manifest, FieldPath, Any]] = [
+        (verdict.manifest, (), verdict.manifest.data)
+        for verdict in objects.verdicts(kinds.KUEUE_CONFIGURATION)
+    ]
+    for config_map in objects.typed(kinds.CONFIG_MAP):
+        for key, text in (config_map.data.get("data") or {}).items():
+            if kinds.KUEUE_CONFIGURATION.group in (text or ""):
+                data = read_embedded(text)
+                if dig(data, "kind") == kinds.KUEUE_CONFIGURATION.name:
+                    found.append((config_map, ("data", key), data))
+    for manifest, path, data in found:
+        try:
+            yield manifest, path, convert(_without_nulls(data), Configuration)
+        except ValidationError as error:
+            yield manifest, path, str(error)
+
+
+def _without_nulls(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _without_nulls(value) for key, value in data.items() if value is not None}
+    return data

@@ -1,0 +1,151 @@
+"""Kueue's objects, typed: flavors, queues, cohorts and local queues."""
+
+from collections.abc import Iterator
+from typing import Self
+
+from msgspec import Struct
+
+from apportion.kube.fields import FieldPath, Json
+from apportion.kube.manifest import Manifest
+from apportion.kube.quantity import Quantity, parse
+
+PROVISIONING_CONTROLLER = "kueue.x-k8s.io/provisioning-request"
+MULTIKUEUE_CONTROLLER = "kueue.x-k8s.io/multikueue"
+
+
+class Flavor(Struct):
+    name: str
+    manifest: Manifest
+    labels: dict[str, str]
+    taints: list[Json]
+    tolerations: list[Json]
+    topology: str | None
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        spec = manifest.data.get("spec") or {}
+        return cls(
+            manifest.name,
+            manifest,
+            spec.get("nodeLabels") or {},
+            spec.get("nodeTaints") or [],
+            spec.get("tolerations") or [],
+            spec.get("topologyName"),
+        )
+
+
+class Quota(Struct, gc=False):
+    """One resource in one flavor. A limit of None is no limit."""
+
+    nominal: Quantity
+    borrow: Quantity | None = None
+    lend: Quantity | None = None
+
+
+class ResourceGroup(Struct):
+    resources: list[str]
+    flavors: list[str]  # in order of preference
+
+
+class Holder(Struct, eq=False):
+    """What holds quota: a queue or a cohort."""
+
+    name: str
+    manifest: Manifest | None
+    spec: Json
+    parent: str | None  # the cohort that it belongs to
+    groups: list[ResourceGroup]
+    quotas: dict[str, dict[str, Quota]]  # by flavor, then resource
+
+    @property
+    def title(self) -> str:
+        return f"{type(self).__name__.lower()} {self.name}"
+
+    def lines(self) -> Iterator[tuple[str, FieldPath, Json]]:
+        """Each flavor's entry as written: its name, its path and its content."""
+        for g, group in enumerate(self.spec.get("resourceGroups") or ()):
+            for f, flavor in enumerate(group["flavors"]):
+                yield flavor["name"], ("spec", "resourceGroups", g, "flavors", f), flavor
+
+    def path(self, flavor: str, resource: str | None = None) -> FieldPath:
+        """Where a flavor is named, or where its nominal quota of a resource stands."""
+        for name, path, entry in self.lines():
+            if name == flavor:
+                if resource is None:
+                    return (*path, "name")
+                for index, line in enumerate(entry["resources"]):
+                    if line["name"] == resource:
+                        return (*path, "resources", index, "nominalQuota")
+        return ("spec", "resourceGroups")
+
+
+class Cohort(Holder):
+    """Its manifest is None where it is only named."""
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        spec = manifest.data.get("spec") or {}
+        return cls(manifest.name, manifest, spec, spec.get("parentName") or None, *_read_quota(spec))
+
+
+class Queue(Holder):
+    """A ClusterQueue."""
+
+    manifest: Manifest
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        spec = manifest.data.get("spec") or {}
+        return cls(manifest.name, manifest, spec, spec.get("cohortName") or None, *_read_quota(spec))
+
+    @property
+    def selector(self) -> Json | None:
+        """The namespace selector. None selects no namespace."""
+        return self.spec.get("namespaceSelector")
+
+    @property
+    def stopped(self) -> bool:
+        return is_stopped(self.spec)
+
+    @property
+    def checks(self) -> list[Json]:
+        """Its admission checks, each a `name` and perhaps `onFlavors`."""
+        return (self.spec.get("admissionChecksStrategy") or {}).get("admissionChecks") or []
+
+    def covers(self, resource: str) -> bool:
+        return any(resource in group.resources for group in self.groups)
+
+
+class LocalQueue(Struct):
+    namespace: str
+    name: str
+    manifest: Manifest
+    queue: str
+    stopped: bool
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        spec = manifest.data.get("spec") or {}
+        queue = spec.get("clusterQueue") or ""
+        return cls(manifest.namespace, manifest.name, manifest, queue, is_stopped(spec))
+
+
+def is_stopped(spec: Json) -> bool:
+    return spec.get("stopPolicy") in ("Hold", "HoldAndDrain")
+
+
+def _read_quota(spec: Json) -> tuple[list[ResourceGroup], dict[str, dict[str, Quota]]]:
+    groups = []
+    quotas: dict[str, dict[str, Quota]] = {}
+    for group in spec.get("resourceGroups") or ():
+        groups.append(ResourceGroup(group["coveredResources"], [entry["name"] for entry in group["flavors"]]))
+        for entry in group["flavors"]:
+            of_flavor = quotas.setdefault(entry["name"], {})
+            for line in entry["resources"]:
+                borrow, lend = line.get("borrowingLimit"), line.get("lendingLimit")
+                of_flavor[line["name"]] = Quota(
+                    parse(line["nominalQuota"]),
+                    None if borrow is None else parse(borrow),
+                    None if lend is None else parse(lend),
+                )
+    return groups, quotas

@@ -1,0 +1,133 @@
+"""Kueue's quota arithmetic over the cohort trees, for a cluster in which nothing runs."""
+
+from collections.abc import Iterable, Iterator
+
+from apportion.cluster.queues import Cohort, Holder, Queue, Quota
+from apportion.kube.quantity import Quantity, Resources
+
+Table = dict[str, Resources]  # by flavor, then resource
+
+_NO_LIMITS = Quota(0)
+
+
+class QuotaTree:
+    """Cohorts in a cycle, or below one, have no root. Kueue schedules nothing there."""
+
+    def __init__(self, queues: Iterable[Queue], cohorts: dict[str, Cohort]) -> None:
+        self._cohorts = cohorts
+        self.members: dict[str, list[Holder]] = {name: [] for name in cohorts}
+        for holder in (*queues, *cohorts.values()):
+            if holder.parent:
+                self.members[holder.parent].append(holder)
+
+        downward = [cohort for cohort in cohorts.values() if not cohort.parent]
+        self.roots = {cohort.name: cohort.name for cohort in downward}
+        for cohort in downward:
+            below = [member for member in self.members[cohort.name] if isinstance(member, Cohort)]
+            self.roots.update((member.name, self.roots[cohort.name]) for member in below)
+            downward += below
+
+        self._heights: dict[str, int] = {}
+        self._subtree: dict[str, Table] = {}
+        for cohort in reversed(downward):
+            self._gather(cohort)
+        self._maximum: dict[str, Table] = {}
+        for cohort in downward:
+            self._maximum[cohort.name] = {
+                flavor: {
+                    resource: self._reach(cohort, flavor, resource, own) for resource, own in amounts.items()
+                }
+                for flavor, amounts in self._subtree[cohort.name].items()
+            }
+
+    def guaranteed(self, queue: Queue, flavor: str, resource: str) -> Quantity:
+        """The queue's nominal quota."""
+        return _quota(queue, flavor, resource).nominal
+
+    def maximum(self, queue: Queue, flavor: str, resource: str) -> Quantity:
+        """The most that the queue can use, with all that it may borrow."""
+        quota = queue.quotas.get(flavor, {}).get(resource)
+        return self._reach(queue, flavor, resource, quota.nominal) if quota else 0
+
+    def borrowing_height(self, queue: Queue, flavor: str, resource: str, amount: Quantity) -> int:
+        """0 within the queue's own quota, else the height of the nearest cohort that has enough."""
+        quota = _quota(queue, flavor, resource)
+        if amount <= quota.nominal:
+            return 0
+        height = 0
+        amount -= _kept(quota.nominal, quota)
+        for cohort in self.ancestors(queue):
+            height, own = self._heights[cohort.name], self._subtree[cohort.name][flavor][resource]
+            if amount <= own:
+                break
+            amount -= _kept(own, _quota(cohort, flavor, resource))
+        return height
+
+    def ancestors(self, holder: Holder) -> Iterator[Cohort]:
+        """The cohorts above it, nearest first; none if they have no root."""
+        while holder.parent and holder.parent in self.roots:
+            holder = self._cohorts[holder.parent]
+            yield holder
+
+    def cycles(self) -> Iterator[list[Cohort]]:
+        """Each ring of cohorts that are their own ancestors."""
+        seen = set(self.roots)
+        for cohort in self._cohorts.values():
+            trail = []
+            while cohort.name not in seen and cohort.parent:
+                seen.add(cohort.name)
+                trail.append(cohort)
+                cohort = self._cohorts[cohort.parent]
+            if cohort in trail:
+                yield trail[trail.index(cohort) :]
+
+    def _gather(self, cohort: Cohort) -> None:
+        """Add what the members lend to the cohort's own quota."""
+        table = {
+            flavor: {resource: quota.nominal for resource, quota in quotas.items()}
+            for flavor, quotas in cohort.quotas.items()
+        }
+        height = 1
+        for member in self.members[cohort.name]:
+            if isinstance(member, Cohort):
+                height = max(height, self._heights[member.name] + 1)
+                for flavor, amounts in self._subtree[member.name].items():
+                    totals = table.setdefault(flavor, {})
+                    for resource, own in amounts.items():
+                        lent = own - _kept(own, _quota(member, flavor, resource))
+                        totals[resource] = totals.get(resource, 0) + lent
+            else:
+                for flavor, quotas in member.quotas.items():
+                    totals = table.setdefault(flavor, {})
+                    for resource, quota in quotas.items():
+                        lent = quota.nominal if quota.lend is None else min(quota.nominal, quota.lend)
+                        totals[resource] = totals.get(resource, 0) + lent
+        self._subtree[cohort.name], self._heights[cohort.name] = table, height
+
+    def _reach(self, holder: Holder, flavor: str, resource: str, own: Quantity) -> Quantity:
+        if not holder.parent or holder.parent not in self.roots:
+            return own
+        quota = _quota(holder, flavor, resource)
+        reach = _kept(own, quota) + self._maximum[holder.parent][flavor][resource]
+        return reach if quota.borrow is None else min(reach, own + quota.borrow)
+
+
+def nominal_totals(holders: Iterable[Holder]) -> Table:
+    """The nominal quota of all holders together. A cohort's own quota is extra, not a cap."""
+    table: Table = {}
+    for holder in holders:
+        for flavor, quotas in holder.quotas.items():
+            totals = table.setdefault(flavor, {})
+            for resource, quota in quotas.items():
+                totals[resource] = totals.get(resource, 0) + quota.nominal
+    return table
+
+
+def _quota(holder: Holder, flavor: str, resource: str) -> Quota:
+    quotas = holder.quotas.get(flavor)
+    return quotas.get(resource, _NO_LIMITS) if quotas else _NO_LIMITS
+
+
+def _kept(own: Quantity, quota: Quota) -> Quantity:
+    """What a lending limit keeps back from the parent."""
+    return 0 if quota.lend is None else max(0, own - quota.lend)

@@ -1,0 +1,211 @@
+"""One cluster as its manifests describe it. Each part is built when it is first asked for."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from apportion.cluster import kaiwo
+from apportion.cluster.configuration import Configuration, configurations
+from apportion.cluster.context import Context
+from apportion.cluster.devices import Plugin, advertised, read_plugins
+from apportion.cluster.objects import Key, Objects
+from apportion.cluster.pools import Pool, read_pools
+from apportion.cluster.queues import Cohort, Flavor, Holder, LocalQueue, Queue
+from apportion.cluster.quota import QuotaTree, nominal_totals
+from apportion.cluster.spreads import Spread, read_spreads
+from apportion.cluster.supply import Supply, pools_behind
+from apportion.gate.admission import Gate, Verdict
+from apportion.kube import kinds
+from apportion.kube.fields import dig
+from apportion.kube.findings import Location, Origin
+from apportion.kube.kinds import Kind
+from apportion.kube.manifest import Manifest
+from apportion.kube.selectors import NAMESPACE_NAME_LABEL
+
+if TYPE_CHECKING:
+    from apportion.cluster.armada import Armada
+
+
+class Priority(Struct):
+    name: str
+    manifest: Manifest
+    value: int
+
+
+class Cluster:
+    """The typed parts hold only objects that passed their schema. The others still `exist`."""
+
+    def __init__(
+        self, verdicts: Sequence[Verdict], context: Context, context_origin: Origin | None, gate: Gate
+    ) -> None:
+        self.verdicts, self.context, self.context_origin, self.gate = verdicts, context, context_origin, gate
+
+    def locate(self, *path: str | int) -> Location | None:
+        """The line of an entry of the context."""
+        return self.context_origin.locate(path) if self.context_origin else None
+
+    @cached_property
+    def kaiwo(self) -> Verdict | None:
+        """The KaiwoQueueConfig that Kaiwo acts on, or else one that it would act on under the right name."""
+        configs = [
+            verdict for verdict in self.verdicts if verdict.stored.kind == kinds.KAIWO_QUEUE_CONFIG.name
+        ]
+        return max(
+            reversed(configs), key=lambda config: config.stored.name == kaiwo.CONFIG_NAME, default=None
+        )
+
+    @cached_property
+    def unfolded(self) -> list[Verdict]:
+        """The Kueue objects that Kaiwo would make, as the gate judges them."""
+        if not self.kaiwo or not self.kaiwo.typed:
+            return []
+        return [self.gate.admit(made) for made in kaiwo.unfold(self.kaiwo.stored, self.context.versions)]
+
+    @cached_property
+    def objects(self) -> Objects:
+        return Objects([*self.verdicts, *self.unfolded])
+
+    def exists(self, kind: Kind, name: str, namespace: str = "") -> bool:
+        """What a KaiwoQueueConfig that fails its schema would make is unknown, and so taken to exist."""
+        if self.objects.find(kind, name, namespace):
+            return True
+        return kind.group == kinds.KUEUE and self.kaiwo is not None and not self.kaiwo.typed
+
+    @cached_property
+    def configuration(self) -> Configuration:
+        """Kueue's settings: its defaults, unless its Configuration is among the inputs."""
+        found = (settings for _, _, settings in configurations(self.objects) if not isinstance(settings, str))
+        return next(found, Configuration())
+
+    @cached_property
+    def pools(self) -> list[Pool]:
+        """The declared pools, then each Node object that belongs to none."""
+        pools = read_pools(self.objects, self.context, self.context_origin)
+        for pool in pools:
+            size = None if pool.observed else self.context.pools.get(pool.name)
+            if not size or not size.node:  # the context states what is advertised
+                pool.node = advertised(pool, self.plugins)
+        return pools
+
+    @cached_property
+    def flavors(self) -> dict[str, Flavor]:
+        return {manifest.name: Flavor.of(manifest) for manifest in self.objects.typed(kinds.RESOURCE_FLAVOR)}
+
+    @cached_property
+    def topologies(self) -> dict[str, list[str]]:
+        """The node labels of each topology's levels, widest first."""
+        return {
+            manifest.name: [level["nodeLabel"] for level in dig(manifest.data, "spec", "levels") or ()]
+            for manifest in self.objects.typed(kinds.TOPOLOGY)
+        }
+
+    @cached_property
+    def queues(self) -> dict[str, Queue]:
+        return {manifest.name: Queue.of(manifest) for manifest in self.objects.typed(kinds.CLUSTER_QUEUE)}
+
+    @cached_property
+    def cohorts(self) -> dict[str, Cohort]:
+        """Cohort objects, and the cohorts that exist by being named."""
+        cohorts = {manifest.name: Cohort.of(manifest) for manifest in self.objects.typed(kinds.COHORT)}
+        for holder in (*self.queues.values(), *cohorts.values()):
+            if holder.parent and holder.parent not in cohorts:
+                cohorts[holder.parent] = Cohort(holder.parent, None, {}, None, [], {})
+        return cohorts
+
+    @cached_property
+    def holders(self) -> list[Holder]:
+        return [*self.queues.values(), *self.cohorts.values()]
+
+    def holders_of(self, flavors: Iterable[str]) -> list[Holder]:
+        """The queues and cohorts that list any of these flavors."""
+        return list(dict.fromkeys(holder for flavor in flavors for holder in self._listers.get(flavor, ())))
+
+    @cached_property
+    def _listers(self) -> dict[str, list[Holder]]:
+        listers: dict[str, list[Holder]] = {}
+        for holder in self.holders:
+            for flavor in holder.quotas:
+                listers.setdefault(flavor, []).append(holder)
+        return listers
+
+    def controller_of(self, check: str) -> str | None:
+        """The controller of an AdmissionCheck."""
+        manifest = self.objects.get(kinds.ADMISSION_CHECK, check)
+        return dig(manifest.data, "spec", "controllerName") if manifest else None
+
+    def flavors_checked_by(self, controller: str) -> set[str]:
+        """The flavors to which some queue applies an admission check of this controller."""
+        return self._checked_flavors.get(controller, set())
+
+    @cached_property
+    def _checked_flavors(self) -> dict[str | None, set[str]]:
+        flavors: dict[str | None, set[str]] = {}
+        for queue in self.queues.values():
+            for check in queue.checks:
+                checked = flavors.setdefault(self.controller_of(check["name"]), set())
+                checked.update(check.get("onFlavors") or queue.quotas)
+        return flavors
+
+    @cached_property
+    def quota(self) -> QuotaTree:
+        """Guaranteed and maximum amounts, per queue, flavor and resource."""
+        return QuotaTree(self.queues.values(), self.cohorts)
+
+    @cached_property
+    def supply(self) -> dict[str, Supply]:
+        """By flavor: the pools behind it, and what is offered, set aside, promised and unassigned."""
+        promised = nominal_totals(self.holders)
+        return {
+            name: Supply(pools_behind(flavor, self.pools, self.flavors), promised.get(name, {}))
+            for name, flavor in self.flavors.items()
+        }
+
+    @cached_property
+    def local_queues(self) -> dict[Key, LocalQueue]:
+        """By namespace and name."""
+        found = map(LocalQueue.of, self.objects.typed(kinds.LOCAL_QUEUE))
+        return {(local.namespace, local.name): local for local in found}
+
+    @cached_property
+    def entrances(self) -> dict[str, list[LocalQueue]]:
+        """The LocalQueues of each queue that has any."""
+        entrances: dict[str, list[LocalQueue]] = {}
+        for local in self.local_queues.values():
+            entrances.setdefault(local.queue, []).append(local)
+        return entrances
+
+    @cached_property
+    def namespaces(self) -> dict[str, dict[str, str]]:
+        """The labels of each Namespace object, with the one that the API server adds."""
+        return {
+            found.name: (dig(found.data, "metadata", "labels") or {}) | {NAMESPACE_NAME_LABEL: found.name}
+            for found in self.objects.typed(kinds.NAMESPACE)
+        }
+
+    @cached_property
+    def priorities(self) -> dict[str, Priority]:
+        """The WorkloadPriorityClasses."""
+        return {
+            manifest.name: Priority(manifest.name, manifest, manifest.data.get("value") or 0)
+            for manifest in self.objects.typed(kinds.WORKLOAD_PRIORITY_CLASS)
+        }
+
+    @cached_property
+    def plugins(self) -> list[Plugin]:
+        return read_plugins(self.objects)
+
+    @cached_property
+    def spreads(self) -> list[Spread]:
+        return read_spreads(self.objects, self.context)
+
+    @cached_property
+    def armada(self) -> "Armada | None":
+        """None unless one of Armada's files is among the inputs."""
+        files = [verdict.manifest for verdict in self.verdicts if verdict.manifest.group == kinds.ARMADA]
+        if not files:
+            return None
+        from apportion.cluster.armada import read_armada
+
+        return read_armada(files)
