@@ -23,6 +23,9 @@ class FileOrigin(Struct):
     prefix: FieldPath = ()
     secret: bool = False
 
+    def within(self, *path: str | int) -> "FileOrigin":
+        return FileOrigin(self.source, self.document, self.prefix + path)
+
     def locate(self, path: FieldPath) -> Location:
         location = self.source.locate(self.document, self.prefix + path)
         return structs.replace(location, excerpt="") if self.secret else location
@@ -116,9 +119,8 @@ def _objects(data: Any, origin: FileOrigin, findings: list[Finding]) -> Iterator
         # A typed list, as the server returns it, leaves the type off its items.
         implied = {"apiVersion": data["apiVersion"], "kind": data["kind"].removesuffix("List")}
         for index, item in enumerate(data["items"] or ()):
-            inner = FileOrigin(origin.source, origin.document, (*origin.prefix, "items", index))
             typed = implied | item if isinstance(item, dict) and "kind" not in item else item
-            yield from _objects(typed, inner, findings)
+            yield from _objects(typed, origin.within("items", index), findings)
     else:
         manifest = Manifest.of(data, origin)
         origin.secret = manifest.type == kinds.SECRET

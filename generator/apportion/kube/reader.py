@@ -13,7 +13,12 @@ from apportion.kube.scalars import Scalar, as_key, as_value, resolve
 from apportion.kube.source import MAX_ALIASED_VALUES, MAX_DEPTH, Source
 
 _TAG = "tag:yaml.org,2002:"
-_TAGGED_TYPES: dict[str, Any] = {"int": int, "float": int | float, "bool": bool, "null": type(None)}
+_TAGGED_TYPES: dict[str, list[type]] = {
+    "int": [int],
+    "float": [int, float],
+    "bool": [bool],
+    "null": [type(None)],
+}
 
 
 class Reader:
@@ -72,7 +77,7 @@ class Reader:
             if key in lines:
                 message = f"the key {key} is already set on line {lines[key]}"
                 self.findings.append(rules.REPEATED_KEY.at(self._at(event), message, "keep one of the two"))
-            lines[key] = event.start_mark.line + 1
+            lines[key] = self._line(event)
             mapping[key] = self._value(next(self.events), depth)
         return mapping
 
@@ -137,6 +142,9 @@ class Reader:
     def _refusal(self, rule: Rule, event: Any, message: str, hint: str) -> Refusal:
         return Refusal(rule.at(self._at(event), message, hint))
 
+    def _line(self, event: Any) -> int:
+        return int(event.start_mark.line) + 1
+
     def _at(self, event: Any) -> Location:
         return self.source.span(event.start_mark, event.end_mark)
 
@@ -151,6 +159,6 @@ def _resolve_event(event: Any) -> Scalar:
     if tag not in _TAGGED_TYPES:
         return text
     scalar = resolve(text)
-    if not isinstance(scalar, _TAGGED_TYPES[tag]):
+    if type(scalar) not in _TAGGED_TYPES[tag]:
         raise ValueError(f"not a !!{tag}")
     return scalar

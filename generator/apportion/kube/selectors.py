@@ -17,7 +17,7 @@ def carries(labels: Labels, wanted: Labels) -> bool:
 
 def meets(labels: Labels, requirement: Json) -> bool:
     """Whether labels meet one entry of `matchExpressions`."""
-    value, values = labels.get(requirement["key"]), requirement.get("values") or ()
+    value, values = labels.get(requirement["key"]), requirement.get("values") or []
     match requirement["operator"]:
         case "In":
             return value in values

@@ -24,7 +24,7 @@ class Versions(Struct, frozen=True, forbid_unknown_fields=True):
     intel: Annotated[str, Meta(description="Intel's device plugins, 0.32 to 0.36. Sets image tags.")] = (
         "0.36.0"
     )
-    flux: Annotated[str, Meta(description="Flux, 2.3 to 2.9. Autoscaled pools need 2.9.")] = "2.8"
+    flux: Annotated[str, Meta(description="Flux, 2.5 to 2.9. Autoscaled pools need 2.9.")] = "2.8"
 
 
 SUPPORTED = {
@@ -33,13 +33,13 @@ SUPPORTED = {
     "kaiwo": ("0.1.6", "0.2"),
     "kruise": ("1.7", "1.9"),
     "intel": ("0.32", "0.36"),
-    "flux": ("2.3", "2.9"),
+    "flux": ("2.5", "2.9"),
 }
 
 
 @lru_cache(maxsize=256)
 def release(version: str) -> Release:
-    """A version in comparable form: `release(v) >= (0, 14)`. No patch level means the last. Raises ValueError."""
+    """For `release(v) >= (0, 14)`. A version with no patch level means its last. Raises ValueError."""
     match = _VERSION.fullmatch(version)
     if not match:
         raise ValueError(f"{version!r} is not a version")

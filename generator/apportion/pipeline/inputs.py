@@ -15,6 +15,7 @@ from apportion.kube.source import MAX_FILE_BYTES, Source
 from apportion.pipeline import rules
 from apportion.spec.repository import CRDS, OUT, confine
 from apportion.spec.shapes import check_versions, conform
+from apportion.spec.values import Values
 
 CONTEXT = "context.yaml"
 KUSTOMIZATION = "kustomization.yaml"
@@ -98,7 +99,7 @@ def walk(path: str) -> Iterator[str]:
                 yield from walk(file)
         elif entry.name.lower().endswith(SUFFIXES):
             if entry.is_symlink() and not Path(file).resolve().is_relative_to(Path(path).resolve()):
-                confine(file, Location(file))
+                confine(file)
             yield file
 
 
@@ -113,7 +114,7 @@ def read_files(files: Files) -> Inputs:
 def pinned_crds(findings: list[Finding]) -> list[Manifest]:
     if not os.path.isdir(CRDS):
         return []
-    confine(CRDS, Location(CRDS))
+    confine(CRDS)
     return [crd for source in _sources(walk(CRDS), findings) for crd in read_manifests(source, findings)]
 
 
@@ -181,8 +182,6 @@ def _read_context(source: Source, inputs: Inputs) -> None:
 
 
 def _check_sizes(context: Context, origin: Origin) -> Iterator[Finding]:
-    from apportion.spec.values import Values
-
     values = Values(origin)
     for name, pool in context.pools.items():
         values.resources(("pools", name, "node"), pool.node)

@@ -31,7 +31,7 @@ NO_INPUT = Rule(
 FILE_SYSTEM = Rule(
     "file-system",
     "error",
-    "The operating system refused a read or a write, for example on a full disk. No file is left half written.",
+    "The system refused a read or a write, for example on a full disk. No file is left half written.",
 )
 WORKER_DIED = Rule(
     "worker-died", "error", "A worker process was killed, most often for lack of memory. Nothing was written."

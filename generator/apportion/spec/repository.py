@@ -1,8 +1,9 @@
 """The folders of a user's repository, whose root is the working directory, and the fence around them."""
 
+import os
 from pathlib import Path
 
-from apportion.kube.findings import Location, Refusal
+from apportion.kube.findings import Location, Origin, Refusal, near_match
 from apportion.kube.source import Source
 from apportion.spec import rules
 
@@ -24,25 +25,27 @@ def spec_files() -> dict[str, str]:
     return files
 
 
-def confine(path: str, named_at: Location | None) -> str:
+def confine(path: str, named_by: Origin | None = None) -> str:
     """The real place of a path, from the root. Refuses one that leads out of the repository or into .git."""
-    try:
-        inside = Path(path).resolve().relative_to(Path.cwd())
-        if ".git" not in (part.lower() for part in inside.parts):
-            return inside.as_posix()
-    except (ValueError, RuntimeError):  # outside, or a loop of links
-        pass
+    real, root = Path(os.path.realpath(path)), Path.cwd()
+    if real.is_relative_to(root) and ".git" not in map(str.lower, real.relative_to(root).parts):
+        return real.relative_to(root).as_posix()
     hint = "keep the file itself in the repository, not a link to it"
-    raise Refusal(rules.OUTSIDE_REPOSITORY.at(named_at, f"{path} leads out of the repository", hint))
+    raise Refusal(
+        rules.OUTSIDE_REPOSITORY.at(_blame(path, named_by), f"{path} leads out of the repository", hint)
+    )
 
 
-def read_inside(path: str, named_at: Location | None = None) -> Source:
+def read_inside(path: str, named_by: Origin | None = None) -> Source:
     """Read a file of the repository."""
-    file = confine(path, named_at or Location(path))
-    if not Path(file).is_file():
-        from apportion.kube.findings import near_match
-
-        siblings = (sibling.name for sibling in Path(file).parent.glob("*"))
+    file = confine(path, named_by)
+    if not os.path.isfile(file):
+        folder = os.path.dirname(file) or "."
+        siblings = os.listdir(folder) if os.path.isdir(folder) else []
         hint = near_match(Path(file).name, siblings, "paths are relative to the file that names them")
-        raise Refusal(rules.UNDEFINED.at(named_at or Location(path), f"there is no file {file}", hint))
+        raise Refusal(rules.UNDEFINED.at(_blame(path, named_by), f"there is no file {file}", hint))
     return Source.read(file, file)
+
+
+def _blame(path: str, named_by: Origin | None) -> Location | None:
+    return named_by.locate(()) if named_by else Location(path)

@@ -3,7 +3,6 @@
 import datetime
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -45,7 +44,7 @@ def conform(data: Any, shape: type[Shape], origin: Origin, findings: list[Findin
     try:
         return msgspec.convert(data, shape)
     except msgspec.ValidationError:
-        fitted = _Fitter(origin, findings).fit(data, _describe(shape), ())
+        fitted = _Fitter(origin, findings).fit(data, inspect.type_info(shape), ())
     if fitted is _UNFIT:
         raise Refusal()
     return msgspec.convert(fitted, shape)
@@ -56,11 +55,6 @@ def check_versions(versions: Versions, origin: Origin) -> Iterator[Finding]:
         if problem := unsupported(system, version):
             hint = f'write the release that runs in the cluster, such as "{getattr(Versions(), system)}"'
             yield rules.BAD_VALUE.at(origin.locate(("versions", system)), problem, hint)
-
-
-@cache
-def _describe(shape: type) -> inspect.Type:
-    return inspect.type_info(shape)
 
 
 def _options(shape: Any) -> list[Any]:

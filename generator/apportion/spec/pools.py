@@ -1,0 +1,171 @@
+"""What a pool's nodes carry and offer, worked out once for every system that needs it."""
+
+from msgspec import Struct
+
+from apportion.cluster import providers
+from apportion.cluster.providers import COREWEAVE_TYPES
+from apportion.kube.fields import FieldPath, Json
+from apportion.kube.findings import near_match
+from apportion.kube.quantity import UNIT, Resources, is_gpu, show
+from apportion.spec import model, rules
+from apportion.spec.amounts import Portion, parse_portion, scale
+from apportion.spec.devices import advertised
+from apportion.spec.values import Values
+
+
+class Pool(Struct):
+    name: str
+    entry: model.Pool
+    provider: model.Provider
+    labels: dict[str, str]  # those that select its nodes
+    taints: list[Json]
+    provider_taints: list[Json] = []  # put on the nodes whatever the spec says
+    nodes: int | None = None  # the most that it can have
+    min_nodes: int | None = None  # only if it is autoscaled
+    capacity: Resources = {}  # of one node, before sharing
+    node: Resources = {}  # what one node offers: advertised, less what is reserved
+    set_aside: Resources = {}
+    offer: Resources | None = None  # to the queues; None if the size is unknown
+    gpu: str | None = None  # its GPU resource, if it has exactly one
+
+    @property
+    def draining(self) -> bool:
+        return self.entry.state == "draining"
+
+    def worth(self, portion: Portion) -> Resources:
+        """The resources in a portion of a pool of known size."""
+        offer, number = self.offer or {}, portion.number
+        if portion.unit == "nodes":
+            return scale(self.node, number.numerator, number.denominator)
+        if self.gpu and portion.unit == "gpus":
+            return self.with_gpus(int(number))
+        if self.gpu:
+            return self.with_gpus(offer[self.gpu] * number // (100 * UNIT))
+        return scale(offer, number.numerator, 100 * number.denominator)
+
+    def with_gpus(self, count: int) -> Resources:
+        """Some GPUs, and every other resource in proportion."""
+        assert self.gpu and self.offer
+        share = scale(self.node, count * UNIT, self.node[self.gpu])
+        if isinstance(self.entry.set_aside, dict) and self.offer[self.gpu]:  # less may be left for each GPU
+            left = scale(self.offer, count * UNIT, self.offer[self.gpu])
+            return {resource: min(amount, left[resource]) for resource, amount in share.items()}
+        return share
+
+    def read_amount(self, values: Values, path: FieldPath, written: model.Amount) -> Portion | Resources:
+        """An amount that this pool can give a value to; zero after a report."""
+        if isinstance(written, dict):
+            return values.resources(path, written)
+        try:
+            portion = parse_portion(written)
+        except ValueError as error:
+            values.report(rules.BAD_VALUE, path, *error.args)
+            return Portion("zero")
+        if portion.unit == "zero":
+            return portion
+        if self.offer is None:
+            lacking = "nodes" if self.node else "capacity" if self.nodes is not None else "nodes and capacity"
+            hint = f"give the pool `{lacking}`, or write a map such as {{cpu: 8, memory: 64Gi}}"
+            values.report(rules.UNKNOWN_SIZE, path, f"`{written}` needs the size of pool {self.name}", hint)
+        elif portion.unit == "gpus" and not self.gpu:
+            problem = "several kinds of GPU" if any(map(is_gpu, self.node)) else "no GPUs"
+            values.report(rules.BAD_VALUE, path, f"pool {self.name} has {problem}", "use nodes, % or a map")
+        else:
+            return portion
+        return Portion("zero")
+
+
+def resolve_pool(name: str, spec: model.Spec, values: Values) -> Pool:
+    entry, path = spec.pools[name], ("pools", name)
+    provider = entry.provider or spec.provider
+    labels = entry.labels if provider == "none" else {providers.POOL_LABELS[provider]: name} | entry.labels
+    pool = Pool(name, entry, provider, labels, values.taints((*path, "taints"), entry.taints))
+    _count_nodes(pool, values)
+    _measure_node(pool, spec, values)
+    if provider == "coreweave" and pool.capacity:
+        has_gpus = any(map(is_gpu, pool.capacity))
+        pool.provider_taints = [providers.COREWEAVE_GPU_TAINT if has_gpus else providers.COREWEAVE_CPU_TAINT]
+    if pool.node and pool.nodes is not None:
+        pool.offer = {resource: amount * pool.nodes for resource, amount in pool.node.items()}
+    if entry.set_aside is not None:
+        _set_aside(pool, entry.set_aside, values)
+    return pool
+
+
+def _count_nodes(pool: Pool, values: Values) -> None:
+    nodes, path = pool.entry.nodes, ("pools", pool.name, "nodes")
+    if isinstance(nodes, model.Autoscaling):
+        pool.nodes, pool.min_nodes = nodes.max, nodes.min
+        if nodes.min > nodes.max:
+            values.report(
+                rules.CONFLICT, (*path, "min"), f"min is above max, {nodes.max}", "lower it, or raise max"
+            )
+    elif isinstance(nodes, str):
+        try:
+            portion = parse_portion(f"{nodes} nodes" if nodes.strip().isdigit() else nodes)
+        except ValueError:
+            portion = Portion("rest")
+        if portion.unit in ("nodes", "zero") and portion.number.denominator == 1:
+            pool.nodes = int(portion.number)
+        else:
+            hint = "write a whole number, `2 racks`, or {min: 2, max: 10}"
+            values.report(rules.BAD_VALUE, path, f"{nodes!r} is not a number of nodes", hint)
+    else:
+        pool.nodes = nodes
+
+
+def _measure_node(pool: Pool, spec: model.Spec, values: Values) -> None:
+    entry, path = pool.entry, ("pools", pool.name)
+    known = COREWEAVE_TYPES.get(entry.instance_type or "")
+    reserved: Resources = {}
+    if entry.capacity is not None:
+        pool.capacity = values.resources((*path, "capacity"), entry.capacity)
+    elif known:
+        pool.capacity, reserved = known.capacity, known.reserved
+    elif entry.instance_type and pool.provider == "coreweave":
+        hint = near_match(entry.instance_type, COREWEAVE_TYPES, "check the name.")
+        message = f"the size of instance type {entry.instance_type} is not known"
+        values.report(
+            rules.UNDEFINED, (*path, "instanceType"), message, f"{hint} For a new type, give `capacity`"
+        )
+    for resource, amount in values.resources((*path, "reserved"), entry.reserved or {}).items():
+        reserved[resource] = amount
+        if amount > (has := pool.capacity.get(resource, 0)):
+            message = f"more {resource} is reserved than a node has, which is {show(resource, has)}"
+            hint = "reserve less" if has else near_match(resource, pool.capacity, "add it to `capacity`")
+            values.report(rules.CONFLICT, (*path, "reserved", resource), message, hint)
+    node = {
+        resource: max(amount - reserved.get(resource, 0), 0) for resource, amount in pool.capacity.items()
+    }
+    for device in spec.devices.values():
+        if node and pool.name in device.pools:
+            node = advertised(node, device)
+    pool.node = node
+    gpus = [resource for resource, amount in node.items() if amount and is_gpu(resource)]
+    pool.gpu = gpus[0] if len(gpus) == 1 else None
+
+
+def _set_aside(pool: Pool, written: model.Amount, values: Values) -> None:
+    path = ("pools", pool.name, "setAside")
+    amount = pool.read_amount(values, path, written)
+    if isinstance(amount, Portion) and amount.unit == "rest":
+        values.report(rules.BAD_VALUE, path, "`rest` is for queues", "write an amount such as `2 nodes`")
+        return
+    wanted = amount if isinstance(amount, dict) else pool.worth(amount)
+    if pool.offer is None:
+        if wanted:
+            message = f"nothing can be set aside without the size of pool {pool.name}"
+            values.report(rules.UNKNOWN_SIZE, path, message, "give the pool `nodes` and `capacity`")
+        return
+    short = [resource for resource, amount in wanted.items() if amount > pool.offer.get(resource, 0)]
+    if short and not pool.draining:
+        message = f"more {short[0]} is set aside than pool {pool.name} has"
+        values.report(rules.CONFLICT, path, message, "set aside less, or add nodes")
+    pool.set_aside = {
+        resource: min(wanted[resource], amount)
+        for resource, amount in pool.offer.items()
+        if wanted.get(resource)
+    }
+    pool.offer = {
+        resource: amount - pool.set_aside.get(resource, 0) for resource, amount in pool.offer.items()
+    }

@@ -1,0 +1,109 @@
+"""Turning the amounts that queues and cohorts claim of a pool into quantities."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from apportion.kube.quantity import UNIT, Resources, is_gpu
+from apportion.spec import model, rules
+from apportion.spec.amounts import Portion, largest_remainder, scale
+from apportion.spec.pools import Pool
+from apportion.spec.values import Values
+
+HolderKey = tuple[str, str]  # a name, and `queues` or `cohorts`; sorts by name
+Claim = Portion | Resources
+
+_ZERO = Portion("zero")
+
+
+class Grant(Struct):
+    """A holder's quantities on one pool. A limit of None is no limit; an empty one is zero of everything."""
+
+    nominal: Resources
+    borrow: Resources | None = None
+    lend: Resources | None = None
+
+
+def holders(spec: model.Spec) -> Iterator[tuple[HolderKey, model.Holder]]:
+    yield from (((name, "queues"), queue) for name, queue in spec.queues.items())
+    yield from (((name, "cohorts"), cohort) for name, cohort in spec.cohorts.items())
+
+
+def divide(pool: Pool, spec: model.Spec, values: Values) -> dict[HolderKey, Grant]:
+    """What each holder of a pool gets."""
+    quotas = {key: holder.quota[pool.name] for key, holder in holders(spec) if pool.name in holder.quota}
+
+    def claim(key: HolderKey, field: str, written: model.Amount) -> Claim:
+        return pool.read_amount(values, (key[1], key[0], "quota", pool.name, field), written)
+
+    claims = {key: claim(key, "nominal", quota.nominal) for key, quota in quotas.items()}
+    division = _Division(pool, claims, spec.unmetered)
+    grants = {}
+    for key, quota in quotas.items():
+        grant = grants[key] = Grant(division.nominal(key))
+        if quota.borrow is not None:
+            grant.borrow = division.limit(claim(key, "borrow", quota.borrow))
+        if quota.lend is not None:
+            grant.lend = division.limit(claim(key, "lend", quota.lend))
+        if not (grant.nominal or grant.borrow):
+            message = f"nothing says which resources pool {pool.name} has"
+            path = (key[1], key[0], "quota", pool.name)
+            values.report(rules.UNKNOWN_SIZE, path, message, "name them, as in {cpu: 0, memory: 0}")
+    return grants
+
+
+class _Division:
+    def __init__(self, pool: Pool, claims: dict[HolderKey, Claim], unmetered: list[str]) -> None:
+        self.pool, self.claims, self.unmetered = pool, claims, unmetered
+        self.worths: dict[Portion, Resources] = {}
+        portions = {key: claim for key, claim in claims.items() if isinstance(claim, Portion)}
+        self.whole_gpus: dict[HolderKey, int] = {}
+        if pool.gpu and pool.offer:
+            gpus = pool.offer[pool.gpu] // UNIT
+            shares = {key: claim.number * gpus / 100 for key, claim in portions.items() if claim.unit == "%"}
+            self.whole_gpus = largest_remainder(shares)
+        named = pool.node or [
+            resource for claim in claims.values() if isinstance(claim, dict) for resource in claim
+        ]
+        self.zero = self._metered(dict.fromkeys(named, 0))
+        self.fixed = {key: self._fixed(key) for key in claims if portions.get(key, _ZERO).unit != "rest"}
+        self.rank = {key: rank for rank, key in enumerate(sorted(claims.keys() - self.fixed.keys()))}
+        self.rest = {
+            resource: max(amount - sum(share.get(resource, 0) for share in self.fixed.values()), 0)
+            for resource, amount in self._metered(pool.offer or {}).items()
+        }
+
+    def nominal(self, key: HolderKey) -> Resources:
+        if key in self.fixed:
+            return self.fixed[key]
+        share = scale(self.rest, 1, len(self.rank))
+        for resource in filter(is_gpu, share):
+            share[resource] += UNIT * (self.rank[key] < self.rest[resource] // UNIT % len(self.rank))
+        return share
+
+    def limit(self, claim: Claim) -> Resources | None:
+        if isinstance(claim, dict):
+            return claim or None
+        return (
+            {}
+            if claim.unit == "zero"
+            else scale(self.rest, 1, 1)
+            if claim.unit == "rest"
+            else self._worth(claim)
+        )
+
+    def _fixed(self, key: HolderKey) -> Resources:
+        claim = self.claims[key]
+        if isinstance(claim, dict):
+            return claim
+        if key in self.whole_gpus:
+            return self._metered(self.pool.with_gpus(self.whole_gpus[key]))
+        return self.zero if claim.unit == "zero" else self._worth(claim)
+
+    def _worth(self, portion: Portion) -> Resources:
+        if (worth := self.worths.get(portion)) is None:
+            worth = self.worths[portion] = self._metered(self.pool.worth(portion))
+        return worth
+
+    def _metered(self, resources: Resources) -> Resources:
+        return {resource: amount for resource, amount in resources.items() if resource not in self.unmetered}
