@@ -41,12 +41,12 @@ def duration(text: str) -> timedelta | None:
     return timedelta(seconds=min(sum(terms), 2**33)) if terms else None
 
 
-def parses(parser: Callable[[str], Any]) -> Callable[[str], bool]:
+def parses(parser: Callable[..., Any]) -> Callable[..., bool]:
     """A test of whether a parser takes some text."""
 
-    def test(text: str) -> bool:
+    def test(*arguments: Any) -> bool:
         try:
-            parser(text)
+            parser(*arguments)
         except ValueError:
             return False
         return True

@@ -4,7 +4,7 @@ from apportion.gate import metadata, names
 from apportion.gate.faults import Fault, Faults, Request, entries, immutable, not_among, shown, unique
 from apportion.kube import kinds, quantity
 from apportion.kube.fields import FieldPath, Json
-from apportion.kube.versions import release
+from apportion.kube.versions import Versions, release
 
 _SPEC = ("spec",)
 _RENAMED = {"cohort": "cohortName", "parent": "parentName"}
@@ -31,11 +31,18 @@ def convert(data: Json) -> Json:
     return data | {"spec": spec}
 
 
-def one_list_of_checks(request: Request) -> Faults:
+def revert(data: Json, version: str) -> Json:
+    """An object with the field names of an older version, to be compared with an update that uses it."""
+    older = {"cohortName": "cohort"} | ({"parentName": "parent"} if version == "v1alpha1" else {})
+    spec = {older.get(key, key): value for key, value in convert(data).get("spec", {}).items()}
+    return data | {"apiVersion": f"{kinds.KUEUE}/{version}"} | ({"spec": spec} if "spec" in data else {})
+
+
+def one_list_of_checks(written: Json, versions: Versions) -> Faults:
     """Needs the object as written, since conversion keeps only one of the two."""
-    spec = request.new.get("spec", {})
+    spec = written.get("spec", {})
     if spec.get("admissionChecks") and "admissionChecksStrategy" in spec:
-        refused = release(request.versions.kueue) < (0, 15)
+        refused = release(versions.kueue) < (0, 15)
         problem = "cannot be set together with" if refused else "silently replaces"
         yield Fault(
             ("spec", "admissionChecks"),

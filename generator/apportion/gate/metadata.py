@@ -32,10 +32,8 @@ _STANDARD_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
 def object_meta(meta: Json, kind: tuple[str, str], custom: bool) -> Faults:
     path = ("metadata",)
     shape = _NAMES.get(kind, names.DNS_SUBDOMAIN)
-    if prefix := meta.get("generateName"):
-        yield from shape.check(
-            prefix[:-2] + "a" if prefix[1:].endswith("-") else prefix, (*path, "generateName")
-        )
+    if (prefix := meta.get("generateName")) and not shape.fits_as_prefix(prefix):
+        yield from shape.check(prefix, (*path, "generateName"))
     if meta.get("name"):
         yield from shape.check(meta["name"], (*path, "name"))
     elif not prefix:

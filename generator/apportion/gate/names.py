@@ -19,6 +19,10 @@ class Shape:
     def fits(self, text: str) -> bool:
         return len(text) <= self.longest and self._regex.fullmatch(text) is not None
 
+    def fits_as_prefix(self, text: str) -> bool:
+        """Whether a name can start like this, as for generateName."""
+        return self.fits(text[:-2] + "a" if text[1:].endswith("-") else text)
+
     def check(self, text: str, path: FieldPath) -> tuple[Fault, ...]:
         if self.fits(text):
             return ()

@@ -1,7 +1,7 @@
 """The schemas of Kubernetes' built-in kinds, from the data of the kubernetes-validate package."""
 
 import re
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,6 +11,13 @@ from apportion.gate.schema import GO_TYPE, INT_OR_STRING, OPEN
 from apportion.kube.fields import Json
 from apportion.kube.versions import release
 
+# Every API group that Kubernetes itself serves or once served.
+GROUPS = {"", "apps", "autoscaling", "batch", "extensions", "policy"} | {
+    f"{name}.k8s.io"
+    for name in "admissionregistration apiextensions apiregistration authentication authorization certificates "
+    "coordination discovery events flowcontrol.apiserver networking node rbac.authorization resource "
+    "scheduling storage".split()
+}
 _CLUSTER_SCOPED = re.compile(
     "APIService|CSIDriver|CSINode|CertificateSigningRequest|Cluster.*|ComponentStatus|CustomResourceDefinition"
     "|DeviceClass|DeviceTaintRule|FlowSchema|IPAddress|IngressClass|(Mutating|Validating).*|Namespace|Node"
@@ -75,6 +82,7 @@ class OpenApi:
             if (served["group"], served["kind"]) == (group, kind)
         }
 
+    @cached_property
     def kinds(self) -> set[tuple[str, str]]:
         """The group and name of every kind. This parses all types."""
         return {

@@ -36,7 +36,7 @@ _WORDS = {
     float: "a decimal number",
     type(None): "null",
 }
-_JUNCTORS = ("allOf", "anyOf", "oneOf", "not")
+JUNCTORS = ("allOf", "anyOf", "oneOf", "not")
 _REMEMBERED = 4096
 
 
@@ -79,7 +79,7 @@ class Schema:
         self._required = frozenset(source.get("required") or ())
         self._defaults = {key: part["default"] for key, part in self.properties.items() if "default" in part}
         self._constraints = constraints(source)
-        if not source.get(INT_OR_STRING) and any(junctor in source for junctor in _JUNCTORS):
+        if not source.get(INT_OR_STRING) and any(junctor in source for junctor in JUNCTORS):
             self._constraints.append(self._junctors)
         self._children: dict[str, Schema] = {}
         self._parts: dict[int, Schema] = {}
@@ -106,6 +106,9 @@ class Schema:
                 else [item.get(key) for key in self.list_keys]
             )
         return item if type(item) is str else json.encode(item, order="sorted")
+
+    def by_key(self, items: list[Any]) -> dict[Hashable, Any]:
+        return {self.key_of(item): item for item in items}
 
     def conform(self, value: Any, path: FieldPath, walk: Walk) -> Any:
         """The value as the server would store it: the same object, unless something in it changes."""
@@ -197,7 +200,7 @@ class Schema:
             self._part(source, partial=True).conform(value, (), walk)
             return walk.faults
 
-        for junctor in _JUNCTORS:
+        for junctor in JUNCTORS:
             parts = self.source.get(junctor)
             if not parts:
                 continue

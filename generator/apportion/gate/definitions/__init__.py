@@ -1,9 +1,10 @@
 """Our own definitions of the custom kinds, as CustomResourceDefinitions for the pinned releases.
 
 A file per system holds `kinds` and their `parts`; `shared.yaml` has the parts that several systems use.
-They are plain JSON Schema, with three shorthands:
+They are plain JSON Schema, with these shorthands:
 
 - `$ref: name` stands for a part, and keys beside it are merged over the part;
+- `$as: v1beta1 0.12` beside `$ref: kueue.name` takes another system's part at that version and release;
 - `$where` maps conditions to merge patches. A condition is an API version (`v1beta1`), a bound on the
   system's release (`<0.14`), or several of those;
 - a schema with `properties` or `additionalProperties` is an object, and one with `items` an array.
@@ -23,14 +24,14 @@ from apportion.kube.versions import Versions, release
 # The file of each API group, which is also its key in `versions` if it has one.
 _SYSTEMS = {
     kinds.KUEUE: "kueue",
-    #    kinds.KAIWO_QUEUE_CONFIG.group: "kaiwo",
-    #    kinds.WORKLOAD_SPREAD.group: "kruise",
-    #    kinds.IAA_DEVICE_PLUGIN.group: "intel",
-    #    kinds.COREWEAVE_NODE_POOL.group: "coreweave",
-    #    kinds.KARPENTER_NODE_POOL.group: "karpenter",
-    #    kinds.ARGOCD_APPLICATION.group: "argocd",
-    #    kinds.FLUX_GIT_REPOSITORY.group: "flux",
-    #    kinds.FLUX_KUSTOMIZATION.group: "flux",
+    kinds.KAIWO_QUEUE_CONFIG.group: "kaiwo",
+    kinds.WORKLOAD_SPREAD.group: "kruise",
+    kinds.IAA_DEVICE_PLUGIN.group: "intel",
+    kinds.COREWEAVE_NODE_POOL.group: "coreweave",
+    kinds.KARPENTER_NODE_POOL.group: "karpenter",
+    kinds.ARGOCD_APPLICATION.group: "argocd",
+    kinds.FLUX_GIT_REPOSITORY.group: "flux",
+    kinds.FLUX_KUSTOMIZATION.group: "flux",
 }
 _IMPLIED_TYPES = {"properties": "object", "additionalProperties": "object", "items": "array"}
 
@@ -112,8 +113,12 @@ class _Expander:
         schema = {key: value for key, value in written.items() if not key.startswith("$")}
         if "$ref" in written:
             system, _, name = written["$ref"].rpartition(".")
-            part = _load(system or self._system)["parts"].get(name) or _load("shared")["parts"][name]
-            schema = merge_patch(self._resolved(part), schema)
+            if system:
+                part = _Expander(system, *written["$as"].split()).expand({"$ref": name})
+            else:
+                own = _load(self._system).get("parts", {})
+                part = self._resolved(own.get(name) or _load("shared")["parts"][name])
+            schema = merge_patch(part, schema)
         for condition, patch in written.get("$where", {}).items():
             if _holds(condition, self._api_version, self._pinned):
                 schema = merge_patch(schema, patch)

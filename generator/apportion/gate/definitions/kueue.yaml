@@ -11,8 +11,9 @@ kinds:
           required: [controllerName]
           properties:
             controllerName:
-              $ref: immutable
               type: string
+              x-kubernetes-validations:
+              - {rule: self == oldSelf, message: a check cannot move to another controller}
               $where: {v1beta2: {minLength: 1, maxLength: 253}}
             parameters:
               required: [apiGroup, kind, name]
@@ -163,7 +164,7 @@ kinds:
         spec:
           required: [levels]
           properties:
-            levels: {$ref: levels}
+            levels: {$ref: fixedLevels}
 
   WorkloadPriorityClass:
     group: kueue.x-k8s.io
@@ -194,12 +195,19 @@ parts:
       properties:
         nodeLabel: {$ref: labelKey, maxLength: 316}
     x-kubernetes-validations:
-    - {rule: self == oldSelf, message: the levels of a topology cannot change}
-    - rule: "size(self.filter(i, size(self.filter(j, j == i)) > 1)) == 0"
+    - &distinct
+      rule: "size(self.filter(i, size(self.filter(j, j == i)) > 1)) == 0"
       message: a level may stand only once
-    - rule: "size(self.filter(i, i.nodeLabel == 'kubernetes.io/hostname')) == 0 || self[size(self) - 1].nodeLabel == 'kubernetes.io/hostname'"
+    - &hostLast
+      rule: "size(self.filter(i, i.nodeLabel == 'kubernetes.io/hostname')) == 0 || self[size(self) - 1].nodeLabel == 'kubernetes.io/hostname'"
       message: kubernetes.io/hostname can only be the last level
     $where: {"<0.13": {maxItems: 8}}
+  fixedLevels:
+    $ref: levels
+    x-kubernetes-validations:
+    - {rule: self == oldSelf, message: the levels of a topology cannot change}
+    - *distinct
+    - *hostLast
 
   resourceGroups:
     maxItems: 16

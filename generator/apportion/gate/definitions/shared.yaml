@@ -7,6 +7,8 @@ parts:
   atomicTexts: {$ref: texts, x-kubernetes-list-type: atomic}
   textMap: {additionalProperties: {$ref: text}}
   open: {type: object, x-kubernetes-preserve-unknown-fields: true}
+  openList: {items: {$ref: open}}
+  anything: {x-kubernetes-preserve-unknown-fields: true}
   intOrString:
     anyOf: [{type: integer}, {type: string}]
     x-kubernetes-int-or-string: true
@@ -21,9 +23,6 @@ parts:
     type: string
     minLength: 1
     pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$'
-  immutable:
-    x-kubernetes-validations:
-    - {rule: self == oldSelf, message: it cannot change once the object exists}
   taint:
     required: [effect, key]
     properties:
@@ -56,3 +55,8 @@ parts:
     properties:
       matchExpressions: {$ref: requirements}
       matchFields: {$ref: requirements}
+  preferredTerm:
+    required: [preference, weight]
+    properties:
+      preference: {$ref: nodeSelectorTerm}
+      weight: {$ref: int32}

@@ -1,0 +1,122 @@
+"""CustomResourceDefinitions: their names, versions and structural schemas."""
+
+from apportion.gate import names, patterns
+from apportion.gate.faults import (
+    Fault,
+    Faults,
+    Request,
+    entries,
+    filled,
+    forbidden,
+    immutable,
+    one_of,
+    unique,
+)
+from apportion.gate.openapi import openapi
+from apportion.gate.schema import EMBEDDED, INT_OR_STRING, JUNCTORS, OPEN, VALIDATIONS, Schema, Walk
+from apportion.kube import kinds
+from apportion.kube.fields import FieldPath, Json, dig
+
+_SPEC = ("spec",)
+_TYPES = ("array", "boolean", "integer", "number", "object", "string")
+_UNSUPPORTED = ("$ref", "additionalItems", "definitions", "dependencies", "id", "patternProperties")
+
+
+def usable(crd: Json, kubernetes: str) -> Json:
+    """A definition as stored, if objects can be judged by it. Raises ValueError."""
+    api, walk = openapi(kubernetes), Walk()
+    if crd["apiVersion"] != f"{kinds.CRD.group}/v1":
+        raise ValueError(f"{crd['apiVersion']} is no longer served")
+    body = {"spec": crd.get("spec")}
+    stored: Json = Schema({"$ref": api.versions(*kinds.CRD)["v1"]}, api.resolve).conform(body, (), walk)
+    if fault := next(iter(walk.faults or _schemas(stored["spec"], strict=False)), None):
+        raise ValueError(fault.message)
+    return stored
+
+
+def custom_resource_definition(request: Request) -> Faults:
+    spec, meta = request.new["spec"], request.new.get("metadata", {})
+    called, versions = spec["names"], entries(spec, "versions", _SPEC)
+    if meta.get("name") != (name := f"{called['plural']}.{spec['group']}"):
+        yield Fault(("metadata", "name"), "must be the plural and the group", f"write {name}")
+    yield from names.DNS_SUBDOMAIN.check(spec["group"], ("spec", "group"))
+    if "." not in spec["group"]:
+        yield Fault(("spec", "group"), "needs a dot", "use a domain, such as example.com")
+    is_protected = f".{spec['group']}".endswith((".k8s.io", ".kubernetes.io"))
+    if is_protected and not dig(meta, "annotations", "api-approved.kubernetes.io"):
+        hint = "add the annotation api-approved.kubernetes.io, or use another group"
+        yield Fault(("spec", "group"), "belongs to the Kubernetes project", hint)
+    yield from one_of(spec, "scope", ("Cluster", "Namespaced"), _SPEC)
+    path = ("spec", "names")
+    yield from filled(called, path, "plural", "kind")
+    words = {key: called[key].lower() for key in ("kind", "listKind") if key in called}
+    for key in ("plural", "singular", "kind", "listKind"):
+        yield from names.RFC_1035_LABEL.if_set(called | words, key, path)
+    for here, word in [*entries(called, "shortNames", path), *entries(called, "categories", path)]:
+        yield from names.RFC_1035_LABEL.check(word, here)
+    for here, version in versions:
+        yield from names.RFC_1035_LABEL.check(version["name"], (*here, "name"))
+    yield from unique(((*here, "name"), version["name"]) for here, version in versions)
+    if sum(version["storage"] for _, version in versions) != 1:
+        yield Fault(("spec", "versions"), "must have exactly one storage version", "set storage: true on one")
+    if spec.get("preserveUnknownFields"):
+        yield Fault(("spec", "preserveUnknownFields"), "cannot be true", f"set {OPEN} in the schema")
+    yield from _schemas(spec, strict=True)
+    yield from immutable(request, ("spec", "scope"), ("spec", "names", "kind"))
+
+
+def _schemas(spec: Json, *, strict: bool) -> Faults:
+    """Unless `strict`, only the faults that would keep the gate from using the schemas."""
+    for path, version in entries(spec, "versions", _SPEC):
+        path = (*path, "schema", "openAPIV3Schema")
+        root = dig(version, "schema", "openAPIV3Schema")
+        if root is None:
+            yield Fault(path, "is required", "give each version a schema")
+        elif root.get("type", "object") != "object":
+            yield Fault((*path, "type"), "must be object", "describe a whole object")
+        else:
+            yield from _node(root, path, strict, typed=True)
+
+
+def _node(node: Json, path: FieldPath, strict: bool, *, typed: bool) -> Faults:
+    """`typed` is false under allOf and its like, where no type is stated."""
+    yield from forbidden(node, path, "in a CustomResourceDefinition", *_UNSUPPORTED[: None if strict else 1])
+    yield from one_of(node, "type", _TYPES, path)
+    if node.get("x-kubernetes-list-type") == "map":
+        yield from filled(node, path, "x-kubernetes-list-map-keys")
+    if strict and typed:
+        yield from _structural(node, path)
+    for key, child in node.get("properties", {}).items():
+        yield from _node(child, (*path, "properties", key), strict, typed=typed)
+    for key in ("items", "additionalProperties"):
+        if isinstance(node.get(key), dict):
+            yield from _node(node[key], (*path, key), strict, typed=typed)
+    for key in JUNCTORS:
+        for here, child in (
+            [((*path, key), node[key])] if key == "not" and key in node else entries(node, key, path)
+        ):
+            yield from _node(child, here, strict, typed=False)
+
+
+def _structural(node: Json, path: FieldPath) -> Faults:
+    if not (node.get("type") or node.get(INT_OR_STRING) or node.get(OPEN)):
+        yield Fault((*path, "type"), "is required", f"state the type, or set {OPEN}")
+    if node.get("type") == "array" and "items" not in node:
+        yield Fault((*path, "items"), "is required for an array", "describe its entries")
+    if node.get("properties") and node.get("additionalProperties", True) is not True:
+        yield Fault((*path, "additionalProperties"), "cannot be set together with properties", "remove it")
+    if node.get("uniqueItems"):
+        yield Fault((*path, "uniqueItems"), "cannot be true", "use x-kubernetes-list-type: set")
+    if node.get(EMBEDDED) and node.get("type") != "object":
+        yield Fault((*path, "type"), "must be object for an embedded resource", "set it")
+    yield from one_of(node, "x-kubernetes-list-type", ("atomic", "map", "set"), path)
+    for here, key in entries(node, "x-kubernetes-list-map-keys", path):
+        has_default = dig(node, "items", "properties", key, "default") is not None
+        if not has_default and key not in (dig(node, "items", "required") or ()):
+            yield Fault(here, "names a field that the entries may lack", "require it, or give it a default")
+    for here, validation in entries(node, VALIDATIONS, path):
+        yield from filled(validation, here, "rule")
+    try:
+        patterns.matcher(node.get("pattern", patterns.QUANTITY))
+    except ValueError as error:
+        yield Fault((*path, "pattern"), f": {error}", "Go has no look-around and no back-references")

@@ -1,0 +1,81 @@
+"""CEL with Kubernetes' libraries, on the CEL project's own runtime."""
+
+import re
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+from cel_expr_python import cel as runtime
+
+from apportion.gate.cel.syntax import portable
+
+# The runtime's own limit on the steps of all macros (`all`, `map` and so on) in one evaluation.
+MAX_ITERATIONS = 10_000
+
+_EXTENSIONS = ("bindings", "lists", "optional", "regex", "sets", "strings", "two-var-comprehensions")
+_STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:\d+:\d+: |ValueError: )?| \[[A-Z_]+\]$| \(in container ''\)")
+
+
+class CelError(Exception):
+    """An expression fails on some data, as it does on a server: a missing key, a division by zero."""
+
+
+class Unevaluable(CelError):
+    """An expression does not compile, or is past the limit on cost."""
+
+
+class Program:
+    def __init__(self, expression: runtime.Expression) -> None:
+        self._expression = expression
+
+    def evaluate(self, variables: Mapping[str, Any]) -> Any:
+        """The value for JSON-shaped variables. Raises CelError."""
+        try:
+            result = self._expression.eval(data=variables)
+            value = result.plain_value()
+        except RuntimeError as error:
+            if "Iteration budget" in str(error):
+                raise Unevaluable(f"it takes more than {MAX_ITERATIONS:,} iterations") from None
+            raise Unevaluable(_plain(error)) from None
+        if type(value) is str and result.type() == runtime.Type.ERROR:
+            raise CelError(_plain(value))
+        return value
+
+
+@lru_cache(maxsize=4096)
+def compile(expression: str, variables: tuple[str, ...]) -> Program:
+    """Compile an expression over dynamically typed variables. Raises Unevaluable."""
+    source = portable(expression)
+    try:
+        return Program(_environment(variables, library=False).compile(source))
+    except RuntimeError:
+        environment = _environment(variables, library=True)
+    try:
+        return Program(environment.compile(source))
+    except RuntimeError as error:
+        # Kubernetes compares integers with decimals. So does the runtime, but its type checker does not.
+        if re.search(
+            r"'_[<>]=?_' applied to '\((u?int|double), (u?int|double)\)'", str(error).split("\n")[0]
+        ):
+            return Program(environment.compile(source, disable_check=True))
+        raise Unevaluable(_plain(error)) from None
+
+
+@cache
+def _environment(variables: tuple[str, ...], *, library: bool) -> runtime.Env:
+    """Most rules need none of Kubernetes' functions, which take a while to load."""
+    functions = []
+    if library:
+        from apportion.gate.cel.library import declarations
+
+        functions = declarations()
+    extensions = ", ".join(f"{{name: {name}}}" for name in _EXTENSIONS)
+    return runtime.NewEnv(
+        config=runtime.NewEnvConfigFromYaml(f"extensions: [{extensions}]"),
+        variables=dict.fromkeys(variables, runtime.Type.DYN),
+        functions=functions,
+    )
+
+
+def _plain(error: object) -> str:
+    return _STATUS.sub("", str(error).split("\n")[0])

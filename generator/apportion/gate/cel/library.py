@@ -1,0 +1,237 @@
+"""Kubernetes' CEL functions.
+
+The runtime has no room for types of our own, so a quantity, version, URL, address, range or format is
+bytes in one canonical spelling. That makes `==` work, and `string()` on an address.
+"""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any
+from urllib.parse import SplitResult, parse_qs, quote, urlsplit
+
+from cel_expr_python import cel as runtime
+
+from apportion.gate import cel, names
+from apportion.gate.formats import FORMATS, parses
+from apportion.kube import quantity
+
+_NUMERIC = "0|[1-9][0-9]*"
+_PRERELEASE = f"(?:{_NUMERIC}|[0-9]*[-a-zA-Z][-0-9a-zA-Z]*)"
+_SEMVER = re.compile(
+    rf"((?:(?:{_NUMERIC})\.){{2}}(?:{_NUMERIC})(?:-{_PRERELEASE}(?:\.{_PRERELEASE})*)?)"
+    r"(?:\+[-0-9a-zA-Z]+(?:\.[-0-9a-zA-Z]+)*)?"
+)
+_SHAPES = {
+    "dns1123Label": names.DNS_LABEL,
+    "dns1123Subdomain": names.DNS_SUBDOMAIN,
+    "dns1035Label": names.RFC_1035_LABEL,
+}
+_NAMED_FORMATS: dict[str, Callable[[str], object]] = {
+    **{name: shape.fits for name, shape in _SHAPES.items()},
+    **{f"{name}Prefix": shape.fits_as_prefix for name, shape in _SHAPES.items()},
+    **{name: FORMATS[name][0] for name in ("uri", "uuid", "byte", "date", "datetime")},
+    "qualifiedName": names.LABEL_KEY.fits,
+    "labelValue": names.LABEL_VALUE.fits,
+}
+
+
+def _quantity(text: str) -> bytes:
+    if text != text.strip():
+        raise ValueError(f"{text!r} is not a quantity")
+    return b"%d" % quantity.parse(text)
+
+
+def _whole(amount: bytes) -> int:
+    whole, fraction = divmod(int(amount), quantity.UNIT)
+    if fraction or not -(2**63) <= whole < 2**63:
+        raise ValueError("the quantity is not an integer")
+    return whole
+
+
+def _semver(text: str, normalize: bool = False) -> bytes:
+    if normalize:
+        parts = [re.sub("^0+(?=[0-9])", "", part) for part in text.removeprefix("v").split(".", 2)]
+        text = ".".join([*parts, "0", "0"][:3])
+    if not (match := _SEMVER.fullmatch(text)):
+        raise ValueError(f"{text!r} is not a semantic version")
+    return b"v" + match[1].encode()
+
+
+def _rank(value: bytes) -> Any:
+    """The sort key of a quantity or a version."""
+    if not value.startswith(b"v"):
+        return int(value)
+    core, _, prerelease = value[1:].partition(b"-")
+    labels = [(0, int(label)) if label.isdigit() else (1, label) for label in prerelease.split(b".")]
+    return *map(int, core.split(b".")), not prerelease, labels
+
+
+def _compare(left: bytes, right: bytes) -> int:
+    return int(_rank(left) > _rank(right)) - int(_rank(left) < _rank(right))
+
+
+def _url(text: str) -> bytes:
+    if not FORMATS["uri"][0](text):
+        raise ValueError(f"{text!r} is not an absolute URL or path")
+    return text.encode()
+
+
+def _parts(url: bytes) -> SplitResult:
+    return urlsplit(url.decode())
+
+
+def _host(url: bytes) -> str:
+    return _parts(url).netloc.rpartition("@")[2]
+
+
+def _host_and_port(url: bytes) -> tuple[str, str]:
+    host, port = re.split(r"(?::(?=[0-9]*$)|$)", _host(url), maxsplit=1)
+    return host.strip("[]"), port
+
+
+def _address(value: str | bytes) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    address = ipaddress.ip_address(value if isinstance(value, str) else value.decode())
+    if address.version == 6 and (address.ipv4_mapped or address.scope_id):
+        raise ValueError("an address with a zone, or IPv4 mapped into IPv6, is not allowed")
+    return address
+
+
+def _range(value: str | bytes) -> ipaddress.IPv4Interface | ipaddress.IPv6Interface:
+    address, _, bits = (value if isinstance(value, str) else value.decode()).partition("/")
+    if not re.fullmatch(_NUMERIC, bits):
+        raise ValueError("a range ends in /BITS")
+    return ipaddress.ip_interface(f"{_address(address)}/{bits}")
+
+
+def _covers(outer: bytes, inner: str | bytes) -> bool:
+    network, other = _range(outer).network, _range(inner).network
+    return other.network_address in network and other.prefixlen >= network.prefixlen
+
+
+def _is_link_local_multicast(value: bytes) -> bool:
+    packed = _address(value).packed
+    return packed[:3] == b"\xe0\0\0" if len(packed) == 4 else packed[0] == 0xFF and packed[1] & 0xF == 2
+
+
+def _is_global_unicast(value: bytes) -> bool:
+    address = _address(value)
+    special = (address.is_unspecified, address.is_loopback, address.is_multicast, address.is_link_local)
+    return not any(special) and value != b"255.255.255.255"
+
+
+def _search(call: str, text: str, pattern: str) -> Any:
+    """Ask RE2 for whole matches. Its functions give a group's text where there is one, so none may capture."""
+    groups = r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|(\((?!\?)|\(\?P?<\w+>)"
+    plain = re.sub(groups, lambda token: "(?:" if token[1] else token[0], pattern)
+    return cel.compile(call, ("text", "pattern")).evaluate({"text": text, "pattern": plain})
+
+
+def _find_all(text: str, pattern: str, most: int = -1) -> Any:
+    return _search("regex.extractAll(text, pattern)", text, pattern)[: most if most >= 0 else None]
+
+
+def _place(last: bool, whole: Any, arguments: list[Any]) -> int:
+    sought, *offset = arguments
+    if isinstance(whole, list):
+        places = [index for index, item in enumerate(whole) if item == sought] or [-1]
+        return places[-1 if last else 0]
+    if offset and not 0 <= offset[0] <= len(whole):
+        raise ValueError(f"index out of range: {offset[0]}")
+    if last:
+        return int(whole.rfind(sought, 0, offset[0] + len(sought) if offset else None))
+    return int(whole.find(sought, *offset))
+
+
+def _up_to(count: int) -> list[int]:
+    if count > cel.MAX_ITERATIONS // 10:
+        raise ValueError(f"lists.range takes at most {cel.MAX_ITERATIONS // 10:,} here")
+    return list(range(count))
+
+
+def _violations(name: bytes, text: str) -> list[list[str]]:
+    return [] if _NAMED_FORMATS[name.decode()](text) else [[f"is not a valid {name.decode()}"]]
+
+
+def _spelled(value: object) -> bytes:
+    return str(value).encode()
+
+
+# By signature. In one that starts with a dot, the first parameter is the receiver.
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "quantity(string)": _quantity,
+    "isQuantity(string)": parses(_quantity),
+    "sign(bytes)": lambda amount: _compare(amount, b"0"),
+    ".sign(bytes)": lambda amount: _compare(amount, b"0"),
+    ".isInteger(bytes)": parses(_whole),
+    ".asInteger(bytes)": _whole,
+    ".asApproximateFloat(bytes)": lambda amount: int(amount) / quantity.UNIT,
+    ".add(bytes, bytes)": lambda left, right: _spelled(int(left) + int(right)),
+    ".add(bytes, int)": lambda left, right: _spelled(int(left) + right * quantity.UNIT),
+    ".sub(bytes, bytes)": lambda left, right: _spelled(int(left) - int(right)),
+    ".sub(bytes, int)": lambda left, right: _spelled(int(left) - right * quantity.UNIT),
+    ".compareTo(bytes, bytes)": _compare,
+    ".isLessThan(bytes, bytes)": lambda left, right: _compare(left, right) < 0,
+    ".isGreaterThan(bytes, bytes)": lambda left, right: _compare(left, right) > 0,
+    "semver(string)": _semver,
+    "semver(string, bool)": _semver,
+    "isSemver(string)": parses(_semver),
+    "isSemver(string, bool)": parses(_semver),
+    ".major(bytes)": lambda version: _rank(version)[0],
+    ".minor(bytes)": lambda version: _rank(version)[1],
+    ".patch(bytes)": lambda version: _rank(version)[2],
+    "url(string)": _url,
+    "isURL(string)": parses(_url),
+    ".getScheme(bytes)": lambda url: _parts(url).scheme,
+    ".getHost(bytes)": _host,
+    ".getHostname(bytes)": lambda url: _host_and_port(url)[0],
+    ".getPort(bytes)": lambda url: _host_and_port(url)[1],
+    ".getEscapedPath(bytes)": lambda url: quote(_parts(url).path, safe="/%!$&'()*+,;=:@[]"),
+    ".getQuery(bytes)": lambda url: parse_qs(_parts(url).query, keep_blank_values=True),
+    "ip(string)": lambda text: _spelled(_address(text)),
+    "isIP(string)": parses(_address),
+    "ip.isCanonical(string)": lambda text: str(_address(text)) == text,
+    ".family(bytes)": lambda address: _address(address).version,
+    ".isUnspecified(bytes)": lambda address: _address(address).is_unspecified,
+    ".isLoopback(bytes)": lambda address: _address(address).is_loopback,
+    ".isLinkLocalUnicast(bytes)": lambda address: _address(address).is_link_local,
+    ".isLinkLocalMulticast(bytes)": _is_link_local_multicast,
+    ".isGlobalUnicast(bytes)": _is_global_unicast,
+    "cidr(string)": lambda text: _spelled(_range(text)),
+    "isCIDR(string)": parses(_range),
+    ".containsIP(bytes, string)": lambda cidr, address: _address(address) in _range(cidr).network,
+    ".containsIP(bytes, bytes)": lambda cidr, address: _address(address) in _range(cidr).network,
+    ".containsCIDR(bytes, string)": _covers,
+    ".containsCIDR(bytes, bytes)": _covers,
+    ".ip(bytes)": lambda cidr: _spelled(_range(cidr).ip),
+    ".masked(bytes)": lambda cidr: _spelled(_range(cidr).network),
+    ".prefixLength(bytes)": lambda cidr: _range(cidr).network.prefixlen,
+    ".find(string, string)": partial(_search, "regex.extract(text, pattern).orValue('')"),
+    ".findAll(string, string)": _find_all,
+    ".findAll(string, string, int)": _find_all,
+    ".isSorted(list)": lambda items: all(left <= right for left, right in pairwise(items)),
+    ".sum(list)": lambda items: sum(items[1:], items[0]) if items else 0,
+    ".min(list)": min,
+    ".max(list)": max,
+    **{f"format.{name}()": name.encode for name in _NAMED_FORMATS},
+    # Under the names that `syntax.portable` gives them.
+    "format.find(string)": lambda name: [name.encode()] if name in _NAMED_FORMATS else [],
+    ".violations(bytes, string)": _violations,
+    ".firstPlaceOf(list, list)": partial(_place, False),
+    ".firstPlaceOf(string, list)": partial(_place, False),
+    ".lastPlaceOf(list, list)": partial(_place, True),
+    ".lastPlaceOf(string, list)": partial(_place, True),
+    "lists.upTo(int)": _up_to,
+}
+
+
+def declarations() -> list[runtime.FunctionDecl]:
+    overloads: dict[str, list[runtime.Overload]] = {}
+    for signature, function in _FUNCTIONS.items():
+        name, *parameters = re.findall(r"[\w.]+", signature)
+        types = [getattr(runtime.Type, parameter.upper()) for parameter in parameters]
+        overload = runtime.Overload(signature, runtime.Type.DYN, types, name.startswith("."), function)
+        overloads.setdefault(name.lstrip("."), []).append(overload)
+    return [runtime.FunctionDecl(name, listed) for name, listed in overloads.items()]
