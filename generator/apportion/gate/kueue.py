@@ -74,8 +74,13 @@ def cohort(request: Request) -> Faults:
 def resource_flavor(request: Request) -> Faults:
     spec = request.new.get("spec", {})
     yield from metadata.labels(spec.get("nodeLabels", {}), ("spec", "nodeLabels"))
-    yield from metadata.taints(spec, "nodeTaints", _SPEC)
-    yield from metadata.tolerations(spec, _SPEC)
+    taints = entries(spec, "nodeTaints", _SPEC)
+    yield from unique((here, f"{taint['key']}:{taint['effect']}") for here, taint in taints)
+    for here, taint in taints:
+        yield from names.LABEL_KEY.check(taint["key"], (*here, "key"))
+        yield from names.LABEL_VALUE.if_set(taint, "value", here)
+    for here, toleration in entries(spec, "tolerations", _SPEC):
+        yield from names.LABEL_KEY.if_set(toleration, "key", here)
 
 
 def _quotas(spec: Json, parent_key: str) -> Faults:

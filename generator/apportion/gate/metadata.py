@@ -1,7 +1,7 @@
 """The rules for every object's metadata, and for the labels, selectors and taints that many kinds share."""
 
 from apportion.gate import names
-from apportion.gate.faults import Fault, Faults, entries, filled, one_of, unique
+from apportion.gate.faults import Fault, Faults, entries, filled, one_of
 from apportion.gate.names import Shape
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, Json
@@ -9,7 +9,7 @@ from apportion.kube.taints import EFFECTS
 
 MAX_ANNOTATION_BYTES = 256 * 1024
 
-_RBAC = "rbac.authorization.k8s.io"
+RBAC = "rbac.authorization.k8s.io"
 # Kinds whose names are not DNS subdomains.
 _NAMES: dict[tuple[str, str], Shape] = {
     kinds.NAMESPACE: names.DNS_LABEL,
@@ -22,7 +22,7 @@ _NAMES: dict[tuple[str, str], Shape] = {
     ("networking.k8s.io", "IPAddress"): names.PATH_SEGMENT,
     ("policy", "PodDisruptionBudget"): names.PATH_SEGMENT,
     **{
-        (_RBAC, kind): names.PATH_SEGMENT
+        (RBAC, kind): names.PATH_SEGMENT
         for kind in ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
     },
 }
@@ -99,10 +99,19 @@ def label_selector(selector: Json, path: FieldPath) -> Faults:
         yield from requirement(expression, here)
 
 
-def requirement(expression: Json, path: FieldPath, comparisons: tuple[str, ...] = ()) -> Faults:
+def requirement(
+    expression: Json, path: FieldPath, comparisons: tuple[str, ...] = (), *, check_values: bool = True
+) -> Faults:
     """One of `matchExpressions`. Node selectors also take `comparisons`."""
-    operator, values = expression["operator"], expression.get("values", ())
     yield from names.LABEL_KEY.check(expression["key"], (*path, "key"))
+    yield from operands(expression, path, comparisons)
+    for here, value in entries(expression, "values", path) if check_values else ():
+        yield from names.LABEL_VALUE.check(value, here)
+
+
+def operands(expression: Json, path: FieldPath, comparisons: tuple[str, ...] = ()) -> Faults:
+    """An operator, with as many values as it takes."""
+    operator, values = expression["operator"], expression.get("values", ())
     yield from one_of(expression, "operator", ("In", "NotIn", "Exists", "DoesNotExist", *comparisons), path)
     if operator in ("In", "NotIn") and not values:
         yield Fault((*path, "values"), f"cannot be empty with the operator {operator}", "list a value")
@@ -112,17 +121,6 @@ def requirement(expression: Json, path: FieldPath, comparisons: tuple[str, ...] 
         )
     elif operator in comparisons and len(values) != 1:
         yield Fault((*path, "values"), f"must be one value with the operator {operator}", "list one number")
-    for here, value in entries(expression, "values", path):
-        yield from names.LABEL_VALUE.check(value, here)
-
-
-def taints(parent: Json, key: str, path: FieldPath) -> Faults:
-    listed = entries(parent, key, path)
-    for here, taint in listed:
-        yield from names.LABEL_KEY.check(taint["key"], (*here, "key"))
-        yield from names.LABEL_VALUE.if_set(taint, "value", here)
-        yield from one_of(taint, "effect", EFFECTS, here)
-    yield from unique((here, f"{taint['key']}:{taint['effect']}") for here, taint in listed)
 
 
 def tolerations(parent: Json, path: FieldPath) -> Faults:

@@ -38,6 +38,9 @@ class Shape:
 
 
 _WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_SEARCH_LABEL = "_?[a-z0-9]([-_a-z0-9]*[a-z0-9])?"
+_SYSCTL_PART = "[a-z0-9]([-_a-z0-9]*[a-z0-9])?"
+_UNLIMITED = 2**30
 _ENDS = "starting and ending with a letter or digit"
 
 DNS_LABEL = Shape("a DNS label", patterns.DNS_LABEL, 63, f"use lower-case letters, digits and '-', {_ENDS}")
@@ -50,7 +53,9 @@ DNS_SUBDOMAIN = Shape(
 RFC_1035_LABEL = Shape(
     "a DNS label that starts with a letter", f"(?=[a-z]){patterns.DNS_LABEL}", 63, DNS_LABEL.hint
 )
-PATH_SEGMENT = Shape("a name that can stand in a URL", r"(?!\.\.?\Z)[^/%]+", 2**20, "leave out '/' and '%'")
+PATH_SEGMENT = Shape(
+    "a name that can stand in a URL", r"(?!\.\.?\Z)[^/%]+", _UNLIMITED, "leave out '/' and '%'"
+)
 LABEL_KEY = Shape(
     "a qualified name",
     f"((?=[^/]{{1,253}}/){patterns.DNS_SUBDOMAIN}/)?{_WORD}",
@@ -70,4 +75,17 @@ PORT_NAME = Shape(
     "(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*",
     15,
     "use lower-case letters, digits and single inner hyphens, with at least one letter",
+)
+CSI_DRIVER = Shape("a driver name", patterns.DNS_SUBDOMAIN, 63, DNS_SUBDOMAIN.hint)
+SEARCH_DOMAIN = Shape("a domain", rf"{_SEARCH_LABEL}(\.{_SEARCH_LABEL})*", 253, DNS_SUBDOMAIN.hint)
+SYSCTL = Shape(
+    "the name of a sysctl", f"({_SYSCTL_PART}[./])*{_SYSCTL_PART}", 253, "write it like net.core.somaxconn"
+)
+HTTP_HEADER = Shape("a header name", "[-A-Za-z0-9]+", _UNLIMITED, "use letters, digits and '-'")
+VARIABLE = Shape("a variable name", "[ -<>-~]+", _UNLIMITED, "use printable ASCII other than '='")
+STRICT_VARIABLE = Shape(
+    "a variable name",
+    r"(?!\.\Z|\.\.)[-._a-zA-Z][-._a-zA-Z0-9]*",
+    _UNLIMITED,
+    "use letters, digits, '-', '_' and '.', with no digit first",
 )

@@ -40,6 +40,7 @@ _DEFAULTS: dict[str, Json] = {
     "PreferredSchedulingTerm": {"preference": {}},
     "PriorityClass": {"value": 0, "preemptionPolicy": "PreemptLowerPriority"},
     "RoleRef": {"apiGroup": "rbac.authorization.k8s.io"},
+    "Secret": {"type": "Opaque"},
     "ServicePort": {"protocol": "TCP"},
     "SleepAction": {"seconds": 0},
     "StatefulSetSpec": {"serviceName": "", "podManagementPolicy": "OrderedReady"},

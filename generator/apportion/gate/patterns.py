@@ -31,7 +31,8 @@ def matcher(pattern: str) -> Callable[[str], object]:
         program.evaluate({"text": "", "pattern": pattern})
     except cel.CelError:
         raise ValueError(f"{json.dumps(pattern)} is not a regular expression that Go takes") from None
-    return lambda text: program.evaluate({"text": text, "pattern": pattern})
+    # The runtime would cut the text at a NUL.
+    return lambda text: program.evaluate({"text": text.replace("\0", "\1"), "pattern": pattern})
 
 
 def describe(pattern: str) -> str:

@@ -1,0 +1,120 @@
+"""Namespaces, ConfigMaps, Secrets, PriorityClasses and role bindings."""
+
+import base64
+import json
+import re
+
+from apportion.gate import metadata, names
+from apportion.gate.faults import Fault, Faults, Request, immutable, not_among, one_of
+from apportion.kube.fields import Json, dig
+
+MAX_DATA_BYTES = 2**20
+HIGHEST_PRIORITY = 1_000_000_000
+PREEMPTION_POLICIES = ("PreemptLowerPriority", "Never")
+
+_POD_SECURITY = "pod-security.kubernetes.io/"
+_POD_SECURITY_LABELS = [
+    _POD_SECURITY + mode + suffix for mode in ("enforce", "audit", "warn") for suffix in ("", "-version")
+]
+_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+# The keys that a type of Secret needs: one from each group.
+_SECRET_KEYS = {
+    "kubernetes.io/basic-auth": [("username", "password")],
+    "kubernetes.io/dockercfg": [(".dockercfg",)],
+    "kubernetes.io/dockerconfigjson": [(".dockerconfigjson",)],
+    "kubernetes.io/ssh-auth": [("ssh-privatekey",)],
+    "kubernetes.io/tls": [("tls.crt",), ("tls.key",)],
+}
+
+
+def namespace(request: Request) -> Faults:
+    if "spec" in request.new and not request.old:  # an update cannot touch the spec, so it is ignored
+        yield from metadata.finalizers(request.new["spec"], ("spec",), qualified=True)
+    labels, path = request.new.get("metadata", {}).get("labels", {}), ("metadata", "labels")
+    for key, value in labels.items():
+        if key not in _POD_SECURITY_LABELS:
+            continue
+        if not key.endswith("-version"):
+            yield from one_of(labels, key, ("privileged", "baseline", "restricted"), path)
+        elif not re.fullmatch(r"latest|v1\.(0|[1-9][0-9]*)", value):
+            yield Fault(
+                (*path, key), "is not a version of the Pod Security Standards", "write latest, or v1.MINOR"
+            )
+
+
+def config_map(request: Request) -> Faults:
+    text, binary = request.new.get("data", {}), request.new.get("binaryData", {})
+    for key in text.keys() & binary.keys():
+        yield Fault(("binaryData", key), "is also a key of data", "keep it in one of them")
+    yield from _data(request, _contents(request.new, "binaryData", "data"))
+    if dig(request.old, "immutable"):
+        yield from immutable(request, ("immutable",), ("data",), ("binaryData",))
+
+
+def secret(request: Request) -> Faults:
+    """No message here may show a value."""
+    contents, kind = _contents(request.new, "data", "stringData"), request.new["type"] or "Opaque"
+    yield from _data(request, contents)
+    for keys in _SECRET_KEYS.get(kind, ()):
+        if not contents.keys() & keys:
+            yield Fault(
+                ("data",),
+                f"needs the key {' or '.join(keys)} for this type",
+                "add it, or use the type Opaque",
+            )
+        elif "docker" in kind and not _is_json_object(contents[keys[0]]):
+            yield Fault(
+                ("data", keys[0]),
+                "is not a JSON object",
+                "make it with kubectl create secret docker-registry",
+            )
+    account = ("metadata", "annotations", "kubernetes.io/service-account.name")
+    if kind == "kubernetes.io/service-account-token" and not dig(request.new, *account):
+        yield Fault(account, "is required for this type", "name the ServiceAccount")
+    if request.old:
+        old = request.old | {
+            "type": request.old["type"] or "Opaque",
+            "data": _contents(request.old, "data", "stringData"),
+        }
+        change = Request(request.new | {"type": kind, "data": contents}, old, request.versions)
+        yield from immutable(
+            change, ("type",), *([("immutable",), ("data",)] if old.get("immutable") else [])
+        )
+
+
+def priority_class(request: Request) -> Faults:
+    fields, name = request.new, dig(request.new, "metadata", "name") or ""
+    if not name.startswith("system-"):
+        if fields["value"] > HIGHEST_PRIORITY:
+            yield Fault(("value",), "is in the range kept for the system", f"use at most {HIGHEST_PRIORITY}")
+    elif _SYSTEM_PRIORITIES.get(name) != fields["value"] or fields.get("globalDefault"):
+        yield Fault(("metadata", "name"), "starts with system-, which is reserved", "choose another name")
+    yield from one_of(fields, "preemptionPolicy", PREEMPTION_POLICIES, ())
+    yield from immutable(request, ("value",), ("preemptionPolicy",))
+
+
+def role_binding(request: Request) -> Faults:
+    roles = ("ClusterRole", "Role") if request.new["kind"] == "RoleBinding" else ("ClusterRole",)
+    if request.new["roleRef"]["kind"] not in roles:
+        yield not_among(request.new["roleRef"]["kind"], roles, ("roleRef", "kind"))
+    yield from immutable(request, ("roleRef",))
+
+
+def _contents(fields: Json, encoded: str, plain: str) -> dict[str, bytes]:
+    decoded = {key: base64.b64decode(value) for key, value in fields.get(encoded, {}).items()}
+    return decoded | {key: value.encode() for key, value in fields.get(plain, {}).items()}
+
+
+def _data(request: Request, contents: dict[str, bytes]) -> Faults:
+    for section in ("data", "binaryData", "stringData"):
+        for key in request.new.get(section, ()):
+            yield from names.CONFIG_KEY.check(key, (section, key))
+    if (size := sum(map(len, contents.values()))) > MAX_DATA_BYTES:
+        yield Fault(("data",), f"takes {size:,} bytes, and the limit is {MAX_DATA_BYTES:,}", "split it")
+
+
+def _is_json_object(content: bytes) -> bool:
+    try:
+        return isinstance(json.loads(content), dict | None)
+    except (ValueError, RecursionError):
+        return False

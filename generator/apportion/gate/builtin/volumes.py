@@ -1,0 +1,176 @@
+"""A pod's volumes, and the claims that it or a StatefulSet makes for them."""
+
+from collections.abc import Callable
+
+from apportion.gate import metadata, names
+from apportion.gate.builtin import references
+from apportion.gate.builtin.resources import amount
+from apportion.gate.faults import (
+    Fault,
+    Faults,
+    entries,
+    exactly_one,
+    filled,
+    not_among,
+    one_of,
+    unique,
+    within,
+)
+from apportion.kube import quantity
+from apportion.kube.fields import FieldPath, Json, dig
+
+PULL_POLICIES = ("", "Always", "IfNotPresent", "Never")
+
+_HOST_PATH_TYPES = (
+    "",
+    "BlockDevice",
+    "CharDevice",
+    "Directory",
+    "DirectoryOrCreate",
+    "File",
+    "FileOrCreate",
+    "Socket",
+)
+_ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
+# The fields that a source cannot leave empty.
+_REQUIRED = {
+    "awsElasticBlockStore": ("volumeID",),
+    "azureDisk": ("diskName", "diskURI"),
+    "azureFile": ("secretName", "shareName"),
+    "cephfs": ("monitors",),
+    "cinder": ("volumeID",),
+    "configMap": ("name",),
+    "csi": ("driver",),
+    "flexVolume": ("driver",),
+    "gcePersistentDisk": ("pdName",),
+    "gitRepo": ("repository",),
+    "glusterfs": ("endpoints", "path"),
+    "hostPath": ("path",),
+    "iscsi": ("targetPortal", "iqn"),
+    "nfs": ("server", "path"),
+    "persistentVolumeClaim": ("claimName",),
+    "photonPersistentDisk": ("pdID",),
+    "portworxVolume": ("volumeID",),
+    "quobyte": ("registry", "volume"),
+    "rbd": ("monitors", "image"),
+    "scaleIO": ("gateway", "system", "volumeName"),
+    "secret": ("secretName",),
+    "storageos": ("volumeName",),
+    "vsphereVolume": ("volumePath",),
+}
+
+
+def volumes(spec: Json, path: FieldPath) -> Faults:
+    listed = entries(spec, "volumes", path)
+    yield from unique(((*here, "name"), volume["name"]) for here, volume in listed)
+    for here, volume in listed:
+        yield from names.DNS_LABEL.check(volume["name"], (*here, "name"))
+        sources = [key for key in volume if key != "name"]
+        if sources:  # with none, it is an emptyDir
+            yield from exactly_one(volume, sources, here)
+        for key in sources:
+            yield from filled(volume[key], (*here, key), *_REQUIRED.get(key, ()))
+            if key in _SOURCES:
+                yield from _SOURCES[key](volume[key], (*here, key))
+
+
+def claim_spec(spec: Json, path: FieldPath) -> Faults:
+    yield from filled(spec, path, "accessModes")
+    modes = entries(spec, "accessModes", path)
+    for here, mode in modes:
+        if mode not in _ACCESS_MODES:
+            yield not_among(mode, _ACCESS_MODES, here)
+        elif mode == "ReadWriteOncePod" and set(spec["accessModes"]) != {mode}:
+            yield Fault(here, "cannot be combined with another mode", "keep one of them")
+    if amount(dig(spec, "resources", "requests", "storage") or 0) <= 0:
+        yield Fault((*path, "resources", "requests", "storage"), "must be more than 0", "request a size")
+    yield from metadata.label_selector(spec.get("selector", {}), (*path, "selector"))
+    yield from names.DNS_SUBDOMAIN.if_set(spec, "storageClassName", path)
+    yield from one_of(spec, "volumeMode", ("Block", "Filesystem"), path)
+
+
+def _mode(parent: Json, key: str, path: FieldPath) -> Faults:
+    for fault in within(parent, key, path, 0, 0o777):
+        yield fault._replace(hint="a mode is octal: write 0644, or 420 in decimal")
+
+
+def _files(source: Json, path: FieldPath) -> Faults:
+    """The files of a ConfigMap, a Secret or the downward API."""
+    yield from _mode(source, "defaultMode", path)
+    for here, file in entries(source, "items", path):
+        yield from references.projected_path(file, here)
+        yield from _mode(file, "mode", here)
+        if "key" in file:
+            yield from filled(file, here, "key")
+            continue
+        yield from exactly_one(file, ("fieldRef", "resourceFieldRef"), here)
+        if "fieldRef" in file:
+            yield from references.field_ref(file["fieldRef"], (*here, "fieldRef"), references.FOR_VOLUMES)
+        if "resourceFieldRef" in file:
+            yield from filled(file["resourceFieldRef"], (*here, "resourceFieldRef"), "containerName")
+            yield from references.resource_ref(file["resourceFieldRef"], (*here, "resourceFieldRef"))
+
+
+def _projected(volume: Json, path: FieldPath) -> Faults:
+    yield from _mode(volume, "defaultMode", path)
+    files = []
+    for here, projection in entries(volume, "sources", path):
+        if projection:
+            yield from exactly_one(projection, list(projection), here)
+        for key, source in projection.items():
+            if key in ("secret", "configMap"):
+                yield from filled(source, (*here, key), "name")
+            elif key == "serviceAccountToken":
+                yield from references.projected_path(source, (*here, key))
+                yield from within(source, "expirationSeconds", (*here, key), 600, 2**32)
+            yield from _files(source, (*here, key))
+            files += entries(source, "items", (*here, key))
+    yield from unique(((*here, "path"), file["path"]) for here, file in files)
+
+
+def _host_path(source: Json, path: FieldPath) -> Faults:
+    yield from references.no_backsteps(source, "path", path)
+    yield from one_of(source, "type", _HOST_PATH_TYPES, path)
+
+
+def _empty_dir(source: Json, path: FieldPath) -> Faults:
+    if quantity.parse(source.get("sizeLimit", 0)) < 0:
+        yield Fault((*path, "sizeLimit"), "is negative", "use 0 or more")
+
+
+def _nfs(source: Json, path: FieldPath) -> Faults:
+    if not source["path"].startswith("/"):
+        yield Fault((*path, "path"), "must be an absolute path", "start it with '/'")
+
+
+def _csi(source: Json, path: FieldPath) -> Faults:
+    yield from names.CSI_DRIVER.check(source["driver"].lower(), (*path, "driver"))
+    if "nodePublishSecretRef" in source:
+        name = source["nodePublishSecretRef"].get("name", "")
+        yield from names.DNS_SUBDOMAIN.check(name, (*path, "nodePublishSecretRef", "name"))
+
+
+def _ephemeral(source: Json, path: FieldPath) -> Faults:
+    yield from filled(source, path, "volumeClaimTemplate")
+    if template := source.get("volumeClaimTemplate"):
+        path, meta = (*path, "volumeClaimTemplate"), template.get("metadata", {})
+        yield from claim_spec(template["spec"], (*path, "spec"))
+        yield from metadata.template_meta(meta, (*path, "metadata"))
+        for key in meta:
+            if meta[key] and key not in ("labels", "annotations"):
+                yield Fault((*path, "metadata", key), "cannot be set on an ephemeral volume", "remove it")
+
+
+_SOURCES: dict[str, Callable[[Json, FieldPath], Faults]] = {
+    "configMap": _files,
+    "csi": _csi,
+    "downwardAPI": _files,
+    "emptyDir": _empty_dir,
+    "ephemeral": _ephemeral,
+    "gitRepo": lambda source, path: references.descending(source, "directory", path),
+    "hostPath": _host_path,
+    "image": lambda source, path: one_of(source, "pullPolicy", PULL_POLICIES, path),
+    "nfs": _nfs,
+    "projected": _projected,
+    "secret": _files,
+}

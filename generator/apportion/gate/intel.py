@@ -1,0 +1,40 @@
+"""The validating webhook of Intel's device plugin operator."""
+
+import re
+
+from apportion.gate.faults import Fault, Faults, Request, shown
+from apportion.kube.versions import release
+
+_INIT_IMAGE = "intel-idxd-config-initcontainer"
+_TAG = re.compile(
+    r"v?(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})(-[-.\w]+)?(\+[-.\w]+)?", re.ASCII
+)
+
+
+def device_plugin(request: Request) -> Faults:
+    spec = request.new.get("spec", {})
+    plugin = f"intel-{request.new['kind'].removesuffix('DevicePlugin').lower()}-plugin"
+    for key, name in (("image", plugin), ("initImage", _INIT_IMAGE)):
+        if spec.get(key) and (problem := _image_problem(spec[key], name, request.versions.intel)):
+            hint = f"end it in {name}:VERSION, with the operator's version or a later one, or in {name}@sha256:DIGEST"
+            yield Fault(("spec", key), problem, hint)
+    if spec.get("provisioningConfig") and not spec.get("initImage"):
+        problem = "needs an initImage, which is what reads it"
+        yield Fault(
+            ("spec", "provisioningConfig"), problem, f"set initImage to a release of intel/{_INIT_IMAGE}"
+        )
+
+
+def _image_problem(image: str, expected: str, operator: str) -> str | None:
+    if re.search(rf"{expected}@sha256:[0-9a-f]{{64}}\Z", image):
+        return None
+    name, _, tag = image.rpartition("/")[2].partition(":")
+    if name != expected:
+        return f"names the image {shown(name)}, and the operator takes only {expected}"
+    if not (version := _TAG.fullmatch(tag)):
+        return f"has the tag {shown(tag)}, which is not a full version" if tag else "has no tag"
+    oldest = release(operator if operator.count(".") > 1 else f"{operator}.0")[:3]
+    numbers = tuple(map(int, version.group(1, 2, 3)))
+    if numbers < oldest or (numbers == oldest and version[4]):
+        return f"has the tag {tag}, which is older than the operator ({operator})"
+    return None
