@@ -11,7 +11,7 @@ from apportion.cluster.queues import MULTIKUEUE_CONTROLLER, PROVISIONING_CONTROL
 from apportion.cluster.supply import Supply
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding, Severity
-from apportion.kube.quantity import Resources, gpus_first, is_gpu, show
+from apportion.kube.quantity import gpus_first, is_gpu, show
 from apportion.kube.words import listing, plural
 
 _AMPLE = 100  # so many times what the nodes have is a way to write "no limit"
@@ -31,11 +31,9 @@ def quota_over_capacity(cluster: Cluster) -> Iterator[Finding]:
     for pools in _shared_ground(sound):
         names = [name for name, behind in sound.items() if behind <= pools]
         if len(names) > 1 and reported.isdisjoint(names):
-            promised: Resources = {}
+            together = Supply([pool for pool in cluster.pools if pool in pools], {})
             for name in names:
-                for resource, amount in cluster.supply[name].promised.items():
-                    promised[resource] = promised.get(resource, 0) + amount
-            together = Supply([pool for pool in cluster.pools if pool in pools], promised)
+                together.add(cluster.supply[name].promised)
             if finding := _excess(cluster, names, together):
                 reported.update(names)
                 yield finding

@@ -140,6 +140,9 @@ JOB_BYPASSES_QUOTA = Rule(
     "warning",
     "A Job that asks for GPUs names no queue, in a namespace that has one. Kueue lets it run outside quota.",
 )
+NOT_A_JOB = Rule(
+    "not-a-job", "error", "What was given to apportion place holds no job whose pods can be read."
+)
 EXPECTATION = Rule(
     "expectation-failed",
     "error",
@@ -259,8 +262,7 @@ NOT_CANONICAL = Rule(
     "not-canonical",
     "warning",
     "Kueue stores a queue's quantities in canonical form: 1024Gi as 1Ti, 2000 as 2k, the number 8 as the "
-    "text '8'. Argo CD then stays OutOfSync and Flux reports drift. It is a note for a bare number where "
-    "nothing shows that a sync tool is in use.",
+    "text '8'. Argo CD then stays OutOfSync and Flux reports drift.",
 )
 SYNC_HAZARD = Rule(
     "sync-hazard",

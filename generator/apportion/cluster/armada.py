@@ -1,15 +1,18 @@
 """Armada's configuration as its components load it: keys in lower case, laid over the built-in values."""
 
+from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, ValidationError, convert, field
 
+from apportion.cluster.pools import Pool, Terms
 from apportion.kube import kinds
 from apportion.kube.armada import config_path
 from apportion.kube.fields import FieldPath, Json, dig, merge_patch
 from apportion.kube.manifest import Manifest, of_kind
 
 Fractions = dict[str, float]  # by resource
+Tolerations = dict[str, list[Json]]  # by class or resource
 
 _RESOURCES = ("memory", "cpu", "ephemeral-storage", "nvidia.com/gpu")
 BUILT_IN_CLASSES: Json = {
@@ -17,6 +20,10 @@ BUILT_IN_CLASSES: Json = {
     "armada-preemptible": {"priority": 1000, "preemptible": True},
 }
 BUILT_IN_ALLOWED = {"armada-default": True, "armada-preemptible": True, "armada-resilient": True}
+
+
+def _own_toleration(name: str) -> list[Json]:
+    return [{"key": f"armadaproject.io/{name}", "value": "true", "effect": "NoSchedule"}]
 
 
 class Section(Struct, kw_only=True, rename=lambda name: name.replace("_", "")):
@@ -52,11 +59,11 @@ class PriorityClass(Section):
 
 
 class NodeType(Named):
-    taints: list[dict[str, Any]] = []
+    taints: list[Json] = []
 
 
 class JobDefaults(Section):
-    tolerations: list[dict[str, Any]] = []
+    tolerations: list[Json] = []
 
 
 class ArmadaPool(Named):
@@ -89,13 +96,24 @@ class Scheduling(Section):
     floating_resources: list[Named] = []
     node_id_label: str = "kubernetes.io/hostname"
 
+    def tolerations_of(self, node_types: set[str]) -> list[Json]:
+        """What a job is given when it goes away to some node types."""
+        return [
+            taint | {"operator": "Exists"} if taint.get("value") == "*" else taint
+            for node_type in self.well_known_node_types
+            if node_type.name in node_types
+            for taint in node_type.taints
+        ]
+
 
 class Submission(Section):
     allowed_priority_class_names: dict[str, bool] = {}
     default_priority_class_name: str = "armada-default"
-    default_job_tolerations: list[dict[str, Any]] = []
-    default_job_tolerations_by_priority_class: dict[str, list[dict[str, Any]]] = {}
-    default_job_tolerations_by_resource_request: dict[str, list[dict[str, Any]]] = {}
+    default_job_tolerations: list[Json] = field(default_factory=lambda: _own_toleration("armada"))
+    default_job_tolerations_by_priority_class: Tolerations = {}
+    default_job_tolerations_by_resource_request: Tolerations | list[Tolerations] = field(
+        default_factory=lambda: {"nvidia.com/gpu": _own_toleration("gpu")}
+    )
 
 
 class Executor(Section):
@@ -159,14 +177,57 @@ class Armada(Struct):
     executors: list[Loaded[Executor]]  # one for each cluster
     queues: dict[str, Loaded[ArmadaQueue]]
 
+    def pool_of(self, nodes: Pool) -> str:
+        """The Armada pool that some nodes belong to."""
+        executor = self.executors[0].settings if self.executors else Executor()
+        return nodes.labels.get(executor.node_pool_label, executor.pool)
+
+    def nodes_of(self, pool: ArmadaPool, pools: list[Pool]) -> list[Pool]:
+        return [nodes for nodes in pools if self.pool_of(nodes) in (pool.name, *pool.borrows_from)]
+
+    def untolerated(self, nodes: Pool) -> list[str]:
+        """The keys of the taints for which the executor reports these nodes as unschedulable."""
+        known = {key for executor in self.executors for key in executor.settings.tolerated_taints}
+        keys = [taint["key"] for taint in nodes.taints if taint["effect"] == "NoSchedule" and self.executors]
+        return [key for key in keys if key not in known and key != "armadaproject.io/reservation"]
+
+    def untracked(self, terms: Terms) -> list[str]:
+        """The labels that a pod needs, whichever term it meets, and that the scheduler never sees."""
+        seen = {key for executor in self.executors for key in executor.settings.tracked_node_labels}
+        needed = ([need["key"] for need in term if need["operator"] in ("In", "Exists")] for term in terms)
+        return (
+            min(([key for key in keys if key not in seen] for keys in needed), key=len)
+            if self.executors
+            else []
+        )
+
+    def tolerations(self, priority_class: str, resources: Iterable[str]) -> list[Json]:
+        """What the server adds to a job at submission."""
+        server = self.server.settings if self.server else Submission()
+        by_request = server.default_job_tolerations_by_resource_request
+        requested = [
+            toleration
+            for table in (by_request if isinstance(by_request, list) else [by_request])
+            for resource in resources
+            for toleration in table.get(resource, ())
+        ]
+        by_class = server.default_job_tolerations_by_priority_class.get(priority_class, [])
+        return [*server.default_job_tolerations, *by_class, *requested]
+
 
 def read_armada(files: list[Manifest]) -> Armada:
     schedulers, servers = of_kind(files, kinds.ARMADA_SCHEDULER), of_kind(files, kinds.ARMADA_SERVER)
-    classes, allowed = {"priorityclasses": BUILT_IN_CLASSES}, {"allowedpriorityclassnames": BUILT_IN_ALLOWED}
+    classes = {"priorityclasses": BUILT_IN_CLASSES}
+    submission = {
+        "allowedpriorityclassnames": BUILT_IN_ALLOWED,
+        "defaultjobtolerationsbypriorityclass": {
+            name: _own_toleration(f"pc-{name}") for name in BUILT_IN_CLASSES
+        },
+    }
     queues = (_load(file, file.data, ArmadaQueue, ()) for file in of_kind(files, kinds.ARMADA_QUEUE))
     return Armada(
         _component(schedulers[-1], "scheduling", Scheduling, classes) if schedulers else None,
-        _component(servers[-1], "submission", Submission, allowed) if servers else None,
+        _component(servers[-1], "submission", Submission, submission) if servers else None,
         [loaded for file in of_kind(files, kinds.ARMADA_EXECUTOR) if (loaded := _executor(file))],
         {queue.settings.name: queue for queue in queues if queue},
     )

@@ -14,9 +14,7 @@ from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.manifest import Manifest
 from apportion.kube.quantity import UNIT, Resources
 
-SOCKETS = "/var/lib/kubelet/device-plugins"
 POD: FieldPath = ("spec", "template", "spec")
-NVIDIA_GPU = "nvidia.com/gpu"
 
 # Each family of plugins: a word in its images' names, and the domain of its resources.
 _FAMILIES = {
@@ -72,6 +70,24 @@ class Plugin(Struct):
                 return str(value if equals else following)
         entries = self.container.get("env") or ()
         return next((entry.get("value") for entry in entries if entry.get("name") == variable), None)
+
+    @property
+    def has_hidden_settings(self) -> bool:
+        """Whether it takes settings from somewhere that we do not see."""
+        indirect = any(
+            "configMapKeyRef" in (entry.get("valueFrom") or ()) for entry in self.container.get("env") or ()
+        )
+        return indirect or bool(self.container.get("envFrom")) or bool(self.config_file and not self.config)
+
+    def withholds(self, resource: str) -> str | None:
+        """Why it would not advertise a resource of its domain under this name, if we know."""
+        if self.family != "nvidia" or self.has_hidden_settings:
+            return None
+        base = resource.removesuffix(".shared")
+        name, _ = self.shared().get(base, (base, 1))
+        if base.startswith("nvidia.com/mig-") and self.mig_strategy != "mixed":
+            return f"has MIG strategy {self.mig_strategy}, and only mixed advertises profiles"
+        return None if name == resource else f"advertises it as {name}"
 
     @property
     def config_file(self) -> str | None:

@@ -3,7 +3,9 @@
 from typing import Any
 
 from apportion.kube.documents import read_documents
-from apportion.kube.findings import Refusal
+from apportion.kube.fields import FieldPath
+from apportion.kube.findings import Location, Refusal
+from apportion.kube.manifest import Manifest
 from apportion.kube.source import Source
 
 
@@ -13,3 +15,19 @@ def read_embedded(text: Any) -> Any:
         return next(iter(read_documents(Source("", text), [])), None) if isinstance(text, str) else None
     except Refusal:
         return None
+
+
+def locate_embedded(config_map: Manifest, key: str, path: FieldPath) -> Location | None:
+    """The line of a field within a value, if that is a literal block; otherwise the value's own."""
+    outer = config_map.origin.locate(("data", key))
+    if not outer or not outer.line or not outer.excerpt[outer.column - 1 :].startswith("|"):
+        return outer
+    inner = Source(outer.file, config_map.data["data"][key]).locate(0, path)
+    indent = len(outer.excerpt) - len(outer.excerpt.lstrip()) + 2
+    return Location(
+        outer.file,
+        outer.line + (inner.line or 1),
+        inner.column + indent,
+        inner.width,
+        " " * indent + inner.excerpt,
+    )

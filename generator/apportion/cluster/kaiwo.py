@@ -22,7 +22,7 @@ OWNED = {
     kinds.WORKLOAD_PRIORITY_CLASS: "workloadPriorityClasses",
 }
 
-_RC12 = release("0.2.0-rc12")
+RC12 = release("0.2.0-rc12")
 
 
 class Unfolded(Struct):
@@ -54,7 +54,7 @@ def loses_topologies(versions: Versions) -> bool:
 
 def forces_topology(versions: Versions) -> bool:
     """Whether Kaiwo gives its default topology to each flavor that has none."""
-    return release(versions.kaiwo) < _RC12
+    return release(versions.kaiwo) < RC12
 
 
 def unfold(config: Manifest, versions: Versions) -> Iterator[Manifest]:
@@ -92,7 +92,7 @@ def unfold(config: Manifest, versions: Versions) -> Iterator[Manifest]:
 def _flavor(entry: Json, versions: Versions) -> Json:
     """Taints and tolerations are accepted and dropped."""
     labels, topology = entry.get("nodeLabels") or {}, entry.get("topologyName")
-    if not topology or release(versions.kaiwo) == _RC12:
+    if not topology or release(versions.kaiwo) == RC12:
         labels = labels | {WORKER_LABEL: "true"}
     if not topology and forces_topology(versions):
         topology = DEFAULT_TOPOLOGY

@@ -49,6 +49,10 @@ class Pool(Struct, eq=False):
     def title(self) -> str:
         return f"{'node' if self.observed else 'pool'} {self.name}"
 
+    @property
+    def has_gpus(self) -> bool:
+        return any(amount and is_gpu(resource) for resource, amount in self.node.items())
+
     def locate_size(self) -> Location | None:
         return self.size_at[0].locate(self.size_at[1]) if self.size_at else None
 
@@ -165,8 +169,7 @@ def _coreweave(pool: Pool, manifest: Manifest, spec: Json) -> None:
         pool.node = known.capacity  # with no context, no reservation may be assumed
     pool.taints = _taints(spec.get("nodeTaints"))
     if pool.node:
-        has_gpus = any(amount and is_gpu(resource) for resource, amount in pool.node.items())
-        pool.taints.append(providers.COREWEAVE_GPU_TAINT if has_gpus else providers.COREWEAVE_CPU_TAINT)
+        pool.taints.append(providers.COREWEAVE_GPU_TAINT if pool.has_gpus else providers.COREWEAVE_CPU_TAINT)
 
 
 def _karpenter(pool: Pool, manifest: Manifest, spec: Json) -> None:

@@ -22,6 +22,7 @@ class Subset(Struct):
     cap: int | str | None  # as written: pods, a percentage, or no cap
     terms: Terms  # the subset's own, joined with those of the workload's pods
     tolerations: list[Json]  # likewise
+    patches_resources: bool  # whether its pods may request other amounts than the workload's
 
     def room(self, replicas: int) -> int | None:
         """The most pods that it takes of so many replicas; None for any number."""
@@ -106,9 +107,11 @@ def _pod(workload: Manifest | None) -> Json:
 
 def _subset(written: Json, pod: Json) -> Subset:
     own = dig(written, "requiredNodeSelectorTerm", "matchExpressions") or []
+    containers = dig(written, "patch", "spec", "containers")
     return Subset(
         written.get("name") or "",
         written.get("maxReplicas"),
         [term + own for term in node_terms(pod)],
         (pod.get("tolerations") or []) + (written.get("tolerations") or []),
+        isinstance(containers, list) and any(dig(container, "resources") for container in containers),
     )

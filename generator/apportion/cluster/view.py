@@ -10,10 +10,12 @@ from apportion.cluster import kaiwo
 from apportion.cluster.configuration import Configuration, configurations
 from apportion.cluster.context import Context
 from apportion.cluster.devices import Plugin, advertised, read_plugins
+from apportion.cluster.jobs import Job, has_pods, read_job
 from apportion.cluster.objects import Key, Objects
 from apportion.cluster.pools import Pool, read_pools
 from apportion.cluster.queues import Cohort, Flavor, Holder, LocalQueue, Queue
 from apportion.cluster.quota import QuotaTree, nominal_totals
+from apportion.cluster.requests import LimitRanges, read_limit_ranges
 from apportion.cluster.spreads import Spread, read_spreads
 from apportion.cluster.supply import Supply, pools_behind
 from apportion.gate.admission import Gate, Verdict
@@ -162,6 +164,15 @@ class Cluster:
             for name, flavor in self.flavors.items()
         }
 
+    def supply_of(self, pools: Iterable[Pool]) -> Supply:
+        """Some pools together, with what is promised in the flavors that have no other nodes."""
+        together = Supply(list(pools), {})
+        ground = set(together.pools)
+        for supply in self.supply.values():
+            if supply.pools and ground.issuperset(supply.pools):
+                together.add(supply.promised)
+        return together
+
     @cached_property
     def local_queues(self) -> dict[Key, LocalQueue]:
         """By namespace and name."""
@@ -183,6 +194,18 @@ class Cluster:
             found.name: (dig(found.data, "metadata", "labels") or {}) | {NAMESPACE_NAME_LABEL: found.name}
             for found in self.objects.typed(kinds.NAMESPACE)
         }
+
+    @cached_property
+    def limit_ranges(self) -> dict[str, LimitRanges]:
+        """By namespace."""
+        return read_limit_ranges(self.objects)
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        """The workloads among the manifests, whether or not they name a queue."""
+        kinds_with_pods = (of_kind for kind, of_kind in self.objects.by_kind.items() if has_pods(kind))
+        found = (read_job(verdict, self.gate) for of_kind in kinds_with_pods for verdict in of_kind.values())
+        return [job for job in found if job]
 
     @cached_property
     def priorities(self) -> dict[str, Priority]:

@@ -1,0 +1,181 @@
+"""Device plugins against the nodes that they serve."""
+
+from collections.abc import Iterator
+
+from apportion.checks import rules
+from apportion.checks.wording import at
+from apportion.cluster import providers
+from apportion.cluster.devices import Plugin
+from apportion.cluster.fit import spell_requirement
+from apportion.cluster.pools import Pool, Terms
+from apportion.cluster.view import Cluster
+from apportion.kube.fields import Json
+from apportion.kube.findings import Finding
+from apportion.kube.selectors import meets
+from apportion.kube.taints import repelling, spell_taint, toleration_for
+from apportion.kube.words import listing
+
+_ENFORCED_LEVEL = "pod-security.kubernetes.io/enforce"
+
+
+def cannot_run(cluster: Cluster) -> Iterator[Finding]:
+    if not cluster.plugins:
+        return
+    hosts = _hosts(cluster)
+    for plugin in cluster.plugins:
+        yield from _repelled(cluster, plugin, hosts)
+        yield from _unselected(cluster, plugin)
+        level = cluster.namespaces.get(plugin.manifest.namespace, {}).get(_ENFORCED_LEVEL)
+        if level in ("baseline", "restricted") and not plugin.operated:
+            namespace = plugin.manifest.namespace
+            message = (
+                f"namespace {namespace} enforces the {level} level, which forbids the plugin's host paths"
+            )
+            hint = f"label the namespace {_ENFORCED_LEVEL}: privileged"
+            yield rules.PLUGIN_CANNOT_RUN.on(plugin.manifest, ("metadata", "namespace"), message, hint)
+
+
+def _hosts(cluster: Cluster) -> list[Pool]:
+    """The pools, and for a flavor with no known nodes, what it says of them."""
+    flavors = (
+        flavor for name, flavor in cluster.flavors.items() if flavor.labels and not cluster.supply[name].pools
+    )
+    implied = [
+        Pool(flavor.name, flavor.labels, flavor.taints, limits=cluster.supply[flavor.name].promised)
+        for flavor in flavors
+    ]
+    return [pool for pool in cluster.pools if pool.nodes != 0] + implied
+
+
+def _needs(pool: Pool, plugin: Plugin) -> bool:
+    """Whether a pool is known to have devices of the plugin's kind."""
+    return any(amount and plugin.serves(resource) for resource, amount in (pool.limits | pool.node).items())
+
+
+def _runs_on(plugin: Plugin, pool: Pool) -> bool:
+    return pool.matches(plugin.terms) is not False and not repelling(pool.taints, _tolerations(plugin, pool))
+
+
+def _tolerations(plugin: Plugin, pool: Pool) -> list[Json]:
+    """CoreWeave lets every pod that asks for no GPU onto its CPU nodes."""
+    return plugin.tolerations + [toleration_for(providers.COREWEAVE_CPU_TAINT)] * (
+        pool.provider == "coreweave"
+    )
+
+
+def _repelled(cluster: Cluster, plugin: Plugin, hosts: list[Pool]) -> Iterator[Finding]:
+    """A plugin that selects every node is meant to be kept off some; only those with its devices count."""
+    siblings = [other for other in cluster.plugins if other.family == plugin.family]
+    general = ("kubernetes.io/arch", "kubernetes.io/os")
+    aimed = all(any(need["key"] not in general for need in term) for term in plugin.terms)
+    by_taints: dict[str, list[Pool]] = {}
+    for pool in hosts:
+        taints = repelling(pool.taints, _tolerations(plugin, pool))
+        if taints and pool.matches(plugin.terms) is not False:
+            wanted = _needs(pool, plugin) or (aimed and pool.is_meant_by(plugin.terms))
+            if wanted and not any(_runs_on(other, pool) for other in siblings):
+                by_taints.setdefault(listing(map(spell_taint, taints)), []).append(pool)
+    for taints_text, pools in by_taints.items():
+        where = listing((pool.title for pool in pools), most=3)
+        message = f"the plugin does not tolerate {taints_text} on {where}, so no devices are advertised there"
+        path = (*plugin.path, "tolerations")
+        yield rules.PLUGIN_CANNOT_RUN.on(plugin.manifest, path, message, "add the toleration")
+
+
+def _unselected(cluster: Cluster, plugin: Plugin) -> Iterator[Finding]:
+    """Nodes with its devices that no plugin of its family selects, or no node at all."""
+    siblings = [other for other in cluster.plugins if other.family == plugin.family]
+    path = (*plugin.path, "nodeSelector" if plugin.pod.get("nodeSelector") else "affinity")
+    missed = [
+        pool
+        for pool in (cluster.pools if plugin is siblings[0] else ())
+        if _needs(pool, plugin)
+        and all(pool.matches(other.terms) is False for other in siblings)
+        and not (pool.provider == "coreweave" and plugin.family == "nvidia")
+    ]
+    nowhere = bool(cluster.pools) and all(pool.matches(plugin.terms) is False for pool in cluster.pools)
+    if missed or nowhere:
+        example = (missed or cluster.pools)[0]
+        unmet = listing(spell_requirement(need) for need in plugin.terms[0] if example.meets(need) is False)
+        where = listing((pool.title for pool in missed), most=3)
+        message = (
+            f"the plugin does not select {where}, where its devices are"
+            if missed
+            else "the plugin selects no node among the inputs"
+        )
+        yield rules.PLUGIN_CANNOT_RUN.on(
+            plugin.manifest,
+            path,
+            message,
+            "correct the selector, or label the nodes",
+            notes=[f"{example.title} does not meet {unmet}"],
+            severity="error" if missed and nowhere else "warning",
+        )
+
+
+def overlapping(cluster: Cluster) -> Iterator[Finding]:
+    families: dict[str, list[Plugin]] = {}
+    for plugin in cluster.plugins:
+        earlier = families.setdefault(plugin.family, [])
+        for other in earlier:
+            if finding := _overlap(cluster, other, plugin):
+                yield finding
+                break
+        earlier.append(plugin)
+        managed = [
+            pool.title
+            for pool in cluster.pools
+            if pool.provider == "coreweave" and _needs(pool, plugin) and _runs_on(plugin, pool)
+        ]
+        if plugin.family == "nvidia" and managed:
+            message = f"CoreWeave runs NVIDIA's plugin on {listing(managed, most=3)} already, and a second one is not supported"
+            yield rules.PLUGIN_OVERLAP.on(plugin.manifest, ("metadata", "name"), message, "remove this one")
+
+
+def _overlap(cluster: Cluster, first: Plugin, second: Plugin) -> Finding | None:
+    """It is certain on nodes that we know, or where one selector implies the other and no nodes are known."""
+    both = [one + other for one in first.terms for other in second.terms]
+    shared = [
+        pool.title
+        for pool in cluster.pools
+        if _runs_on(first, pool)
+        and _runs_on(second, pool)
+        and (pool.matches(both) or _same_ground(pool, first, second))
+    ]
+    if not shared and (
+        cluster.pools or not (_implies(first.terms, second.terms) or _implies(second.terms, first.terms))
+    ):
+        return None
+    where = listing(shared, most=3) or "the same nodes"
+    return rules.PLUGIN_OVERLAP.on(
+        second.manifest,
+        (*second.path, "nodeSelector"),
+        f"this plugin and {first.manifest.ref} both run on {where}, where they register the same devices",
+        "give them selectors that no node meets both of, or remove one",
+        notes=[f"the other{at(first.manifest.origin.locate(('metadata', 'name')))}"],
+        severity="error" if first.domain else "warning",  # an unknown image may serve several kinds of device
+    )
+
+
+def _same_ground(pool: Pool, first: Plugin, second: Plugin) -> bool:
+    """Whether, beyond the labels that the pool is known to meet, one plugin asks for no more than the other."""
+    one, other = (
+        [[need for need in term if not pool.meets(need)] for term in plugin.terms]
+        for plugin in (first, second)
+    )
+    meant = pool.is_meant_by(first.terms) or pool.is_meant_by(second.terms)
+    return meant and (_implies(one, other) or _implies(other, one))
+
+
+def _implies(narrow: Terms, wide: Terms) -> bool:
+    """Whether some nodes that meet the first terms are sure to meet the second."""
+    for term in narrow:
+        labels = {
+            need["key"]: need["values"][0] for need in term if need["operator"] == "In" and need.get("values")
+        }
+        if any(
+            all(need in term or (need["key"] in labels and meets(labels, need)) for need in other)
+            for other in wide
+        ):
+            return True
+    return False

@@ -1,0 +1,131 @@
+"""Jobs that could never run: those among the inputs, and those that the context expects to."""
+
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from apportion.checks import rules
+from apportion.checks.wording import suggest
+from apportion.cluster.decision import Placement
+from apportion.cluster.jobs import PRIORITY_LABEL, QUEUE_LABEL, Job, described
+from apportion.cluster.placement import place, runs_armada
+from apportion.cluster.requests import LimitRanges, pod_requests
+from apportion.cluster.view import Cluster
+from apportion.kube import kinds
+from apportion.kube.fields import FieldPath
+from apportion.kube.findings import Finding, Rule, Severity
+from apportion.kube.quantity import is_gpu
+from apportion.kube.words import listing
+
+
+def judge(cluster: Cluster, job: Job, placement: Placement) -> Iterator[Finding]:
+    """What there is to report of a placement."""
+    who = job.ref if job.manifest else "the job"
+    if placement.cause == "unqueued":
+        hint = f"label it {QUEUE_LABEL}: NAME, or add a LocalQueue named default"
+        yield _finding(rules.JOB_BYPASSES_QUOTA, job, placement.field, f"{who}: {placement.reason}", hint)
+    elif not placement.admitted:
+        headline = placement.reason.partition(". ")[0] if placement.refusals else placement.reason
+        tried = placement.refusals if headline != placement.reason else {}
+        finding = _finding(
+            rules.JOB_NOT_ADMITTED,
+            job,
+            placement.field,
+            f"{who} is never admitted: {headline}",
+            _hint(cluster, job, placement),
+        )
+        yield structs.replace(finding, notes=tuple(f"{pool}: {reason}" for pool, reason in tried.items()))
+    for misfit in placement.misfits:
+        path = (*job.pod_sets[0].path, "spec")
+        hint = "change the pods to fit, or steer the job to another pool with a node selector"
+        yield _finding(rules.POD_FITS_NO_NODE, job, path, f"quota admits {who}, but {misfit}", hint)
+
+
+def jobs_among_inputs(cluster: Cluster) -> Iterator[Finding]:
+    """A broken queue is reported once, where it is broken, and not again for each of its jobs."""
+    if not cluster.jobs or runs_armada(cluster):
+        return
+    served = {namespace for namespace, _ in cluster.local_queues}
+    for job in cluster.jobs:
+        assert job.manifest
+        if not job.queue and (job.manifest.type != kinds.JOB or job.namespace not in served):
+            continue
+        placement = place(cluster, job)
+        if placement.cause == "reference":
+            yield from _dangling(cluster, job, placement)
+        elif placement.cause != "queue" and (placement.cause != "unqueued" or _uses_gpus(cluster, job)):
+            for finding in judge(cluster, job, placement):
+                yield structs.replace(finding, severity="warning") if placement.cause == "held" else finding
+
+
+def expectations(cluster: Cluster) -> Iterator[Finding]:
+    for name, wish in cluster.context.expect.items():
+        job = described(name, wish)
+        placement = place(cluster, job)
+        used = set(placement.pools.values())
+        field = "queue"
+        if wish.admitted and not placement.admitted:
+            problem = f"its job is turned down: {placement.reason}"
+        elif not wish.admitted and placement.cause == "reference":
+            problem = f"it proves nothing: {placement.reason}"
+        elif not wish.admitted and placement.admitted:
+            field, problem = "admitted", f"its job must be turned down, but {placement.reason}"
+        elif placement.admitted and wish.pool and wish.pool not in used:
+            refusal = placement.refusals.get(wish.pool)
+            why = f"; {wish.pool} turns it down: {refusal}" if refusal else ""
+            field, problem = (
+                "pool",
+                f"its job lands on {listing(sorted(used)) or 'no pool'}, not {wish.pool}{why}",
+            )
+        elif placement.misfits:
+            field, problem = "requests", f"quota admits its job, but {placement.misfits[0]}"
+        else:
+            continue
+        hint = "undo what stops it, or change the entry if this is meant"
+        yield rules.EXPECTATION.at(
+            cluster.locate("expect", name, field), f"expectation {name} fails: {problem}", hint
+        )
+
+
+def _dangling(cluster: Cluster, job: Job, placement: Placement) -> Iterator[Finding]:
+    """The job's namespace, or all of Kueue's objects, may come from elsewhere."""
+    assert job.manifest
+    if placement.field[-1] == QUEUE_LABEL and cluster.exists(
+        kinds.LOCAL_QUEUE, job.queue or "", job.namespace or ""
+    ):
+        return  # it is there, and the gate has refused it
+    written = cluster.objects.find(kinds.Kind(*job.manifest.type), job.manifest.name, job.manifest.namespace)
+    certain = bool(cluster.queues and written and written.manifest.namespace)
+    hint = _hint(cluster, job, placement)
+    yield _finding(
+        rules.MISSING_REFERENCE, job, placement.field, placement.reason, hint, None if certain else "warning"
+    )
+
+
+def _hint(cluster: Cluster, job: Job, placement: Placement) -> str:
+    if placement.cause == "job":
+        return "change what the job asks for, or the queue's quota"
+    if placement.cause != "reference":
+        return "mend or release the queue"
+    armada, objects = cluster.armada, cluster.objects
+    if placement.field[-1:] == (PRIORITY_LABEL,):
+        return suggest(job.priority or "", cluster.priorities, "add the class, or name another")
+    if "priority" in placement.reason.lower():
+        return "add the class, or name another"
+    queues = objects.names(kinds.LOCAL_QUEUE, job.namespace or "")
+    if job.by_any_name or armada:
+        queues = [*queues, *cluster.queues, *(armada.queues if armada else ())]
+    return suggest(job.queue or "", queues, "add the queue, or name another")
+
+
+def _uses_gpus(cluster: Cluster, job: Job) -> bool:
+    requests = (pod_requests(pod_set.spec, LimitRanges(), cluster.objects) for pod_set in job.pod_sets)
+    return any(amount and is_gpu(resource) for each in requests for resource, amount in each.items())
+
+
+def _finding(
+    rule: Rule, job: Job, path: FieldPath, message: str, hint: str, severity: Severity | None = None
+) -> Finding:
+    if job.manifest:
+        return rule.on(job.manifest, path, message, hint, severity=severity)
+    return rule.at(None, message, hint, severity=severity)

@@ -1,0 +1,210 @@
+"""Queues that apply cleanly and do not do their job."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from apportion.checks import rules
+from apportion.checks.wording import at
+from apportion.cluster.activity import admits_from, multikueue_conflicts, selector_term
+from apportion.cluster.fit import spell_requirement
+from apportion.cluster.queues import LocalQueue, Queue
+from apportion.cluster.view import Cluster
+from apportion.kube import kinds
+from apportion.kube.findings import Finding
+from apportion.kube.quantity import is_gpu
+from apportion.kube.selectors import NAMESPACE_NAME_LABEL, meets, selects
+from apportion.kube.taints import repelling, spell_taint
+from apportion.kube.words import listing
+
+_SELECTOR = ("spec", "namespaceSelector")
+
+
+def unreachable(cluster: Cluster) -> Iterator[Finding]:
+    carriers: dict[tuple[str, str], list[str]] = {}
+    for queue in cluster.queues.values():
+        entrances, selector = cluster.entrances.get(queue.name, ()), queue.selector
+        if selector is None:
+            lends = queue.parent and not entrances and len(cluster.quota.members[queue.parent]) > 1
+            message = f"{queue.title} has no namespaceSelector, so it admits jobs from no namespace"
+            hint = "add one; `namespaceSelector: {}` selects all"
+            yield rules.UNREACHABLE_QUEUE.on(
+                queue.manifest, _SELECTOR, message, hint, severity="warning" if lends else None
+            )
+        elif entrances:
+            for local in entrances:
+                if admits_from(cluster, queue, local.namespace) is False:
+                    yield from _not_selected(cluster, queue, local)
+        elif (
+            cluster.local_queues
+            and not cluster.kaiwo
+            and not queue.stopped
+            and not _only_lends(cluster, queue)
+        ):
+            if all(verdict.typed for verdict in cluster.objects.verdicts(kinds.LOCAL_QUEUE)):
+                hint = "add a LocalQueue in each namespace that should use it"
+                yield rules.UNREACHABLE_QUEUE.on(
+                    queue.manifest,
+                    ("metadata", "name"),
+                    f"no LocalQueue leads to {queue.title}",
+                    hint,
+                    severity="warning",
+                )
+        elif selector and cluster.namespaces and not cluster.context.scheduler:
+            carriers = carriers or _carriers(cluster)
+            if not any(
+                selects(selector, cluster.namespaces[name]) for name in _candidates(cluster, queue, carriers)
+            ):
+                message = f"{queue.title} selects none of the namespaces among the inputs"
+                hint = "label a namespace to match, or change the selector"
+                yield rules.UNREACHABLE_QUEUE.on(queue.manifest, _SELECTOR, message, hint, severity="warning")
+
+
+def _only_lends(cluster: Cluster, queue: Queue) -> bool:
+    """Whether a queue may be there to hold spare quota, or to take LocalQueues that teams add themselves."""
+    return bool(queue.parent) or (queue.selector == {} and cluster.context.scheduler is not None)
+
+
+def _carriers(cluster: Cluster) -> dict[tuple[str, str], list[str]]:
+    """The namespaces that carry each label."""
+    carriers: dict[tuple[str, str], list[str]] = {}
+    for name, labels in cluster.namespaces.items():
+        for label in labels.items():
+            carriers.setdefault(label, []).append(name)
+    return carriers
+
+
+def _candidates(cluster: Cluster, queue: Queue, carriers: dict[tuple[str, str], list[str]]) -> Iterable[str]:
+    """The namespaces that meet the narrowest requirement of a queue's selector."""
+    options = [
+        [carriers.get((need["key"], value), []) for value in need.get("values") or ()]
+        for need in selector_term(queue.selector or {})
+        if need["operator"] == "In"
+    ]
+    return chain(*min(options, key=lambda lists: sum(map(len, lists)))) if options else cluster.namespaces
+
+
+def _not_selected(cluster: Cluster, queue: Queue, local: LocalQueue) -> Iterator[Finding]:
+    verdict = cluster.objects.find(kinds.LOCAL_QUEUE, local.name, local.namespace)
+    if verdict and verdict.manifest.namespace:  # otherwise it gets its namespace when it is applied
+        labels = cluster.namespaces.get(local.namespace, {NAMESPACE_NAME_LABEL: local.namespace})
+        unmet = [
+            spell_requirement(need) for need in selector_term(queue.selector or {}) if not meets(labels, need)
+        ]
+        yield rules.UNREACHABLE_QUEUE.on(
+            queue.manifest,
+            _SELECTOR,
+            f"{queue.title} does not select namespace {local.namespace}, so jobs sent to it from there wait for ever",
+            "label the namespace to match, or change the selector",
+            notes=[
+                f"the namespace does not meet {listing(unmet)}",
+                f"LocalQueue {local.name} leads here{at(local.manifest.origin.locate(('spec', 'clusterQueue')))}",
+            ],
+        )
+
+
+def gpus_without_cpu(cluster: Cluster) -> Iterator[Finding]:
+    needed = [resource for resource in ("cpu", "memory") if cluster.configuration.needs_quota(resource)]
+    maximum = cluster.quota.maximum
+    for queue in cluster.queues.values():
+        for flavor, quotas in queue.quotas.items():
+            short = [
+                resource for resource in needed if resource not in quotas or not quotas[resource].nominal
+            ]
+            gpu = short and next(
+                (name for name in quotas if is_gpu(name) and maximum(queue, flavor, name)), None
+            )
+            if not gpu:
+                continue
+            lacking = [
+                resource
+                for resource in short
+                if not any(
+                    maximum(queue, name, resource)
+                    for name in ([flavor] if resource in quotas else queue.quotas)
+                )
+            ]
+            if lacking:
+                message = f"{queue.title} has {gpu} in flavor {flavor}, but no {listing(lacking, 'or')} to go with it"
+                hint = (
+                    f"give it {listing(lacking)} there; Kueue admits no job that asks for what has no quota"
+                )
+                path = queue.path(flavor, lacking[0] if lacking[0] in quotas else gpu)
+                yield rules.GPU_WITHOUT_CPU.on(queue.manifest, path, message, hint)
+
+
+def uncovered_defaults(cluster: Cluster) -> Iterator[Finding]:
+    if not cluster.limit_ranges:
+        return
+    for local in cluster.local_queues.values():
+        queue, ranges = cluster.queues.get(local.queue), cluster.limit_ranges.get(local.namespace)
+        if not queue or not ranges:
+            continue
+        for resource, amount in ranges.default_requests.items():
+            if amount and cluster.configuration.needs_quota(resource) and not queue.covers(resource):
+                message = (
+                    f"this adds {resource} to every container in {local.namespace}, and {queue.title} has no "
+                    "quota for it, so none of their jobs is admitted"
+                )
+                hint = f"cover {resource} in the queue, or exclude it in Kueue's Configuration"
+                note = f"the queue's resources{at(queue.manifest.origin.locate(('spec', 'resourceGroups')))}"
+                yield rules.UNCOVERED_DEFAULT.on(*ranges.sources[resource], message, hint, notes=[note])
+
+
+def conflicting_checks(cluster: Cluster) -> Iterator[Finding]:
+    for queue in cluster.queues.values():
+        for conflict in multikueue_conflicts(cluster, queue):
+            message = f"{queue.title} admits nothing: {conflict}"
+            hint = "keep one MultiKueue check, for all flavors, and the rest in the worker clusters"
+            yield rules.MULTIKUEUE_CONFLICT.on(
+                queue.manifest, ("spec", "admissionChecksStrategy"), message, hint
+            )
+
+
+def conflicting_flavors(cluster: Cluster) -> Iterator[Finding]:
+    """A flavor is a trap if the one that CPU would come from first sends the pod elsewhere."""
+    for queue in cluster.queues.values():
+        group = (
+            next((group for group in queue.groups if "cpu" in group.resources), None)
+            if queue.groups[1:]
+            else None
+        )
+        first = group and next((cluster.flavors.get(name) for name in group.flavors), None)
+        if not group or not first:
+            continue
+        for name in queue.quotas:
+            other = cluster.flavors.get(name) if name not in group.flavors else None
+            keys = (
+                [key for key, value in other.labels.items() if first.labels.get(key, value) != value]
+                if other
+                else []
+            )
+            if keys:
+                message = (
+                    f"flavors {first.name} and {name} are in different groups and disagree on {listing(keys)}"
+                )
+                hint = (
+                    "cover all resources in one group, with a flavor for each pool and zero for what it lacks"
+                )
+                yield rules.FLAVOR_CONFLICT.on(queue.manifest, queue.path(name), message, hint)
+
+
+def flavor_caveats(cluster: Cluster) -> Iterator[Finding]:
+    for name, flavor in cluster.flavors.items():
+        barriers = repelling(flavor.taints, [])
+        if barriers and not repelling(barriers, flavor.tolerations) and name not in cluster.context.pools:
+            message = f"flavor {name} tolerates its own {listing(map(spell_taint, barriers))}, so it keeps no job out"
+            hint = "to protect the nodes, move the toleration into the jobs that belong there"
+            yield rules.FLAVOR_CAVEAT.on(flavor.manifest, ("spec", "tolerations"), message, hint)
+    plain = {name for name, flavor in cluster.flavors.items() if not flavor.topology}
+    for name in (name for name in cluster.flavors if name not in plain):
+        mixed = [
+            holder.name
+            for holder in cluster.holders_of([name])
+            if isinstance(holder, Queue) and not plain.isdisjoint(holder.quotas)
+        ]
+        if mixed:
+            message = f"in {listing(mixed, most=3)}, flavor {name} takes only jobs that ask for a topology"
+            hint = "annotate those jobs' pod templates, or give every flavor of the queue a topology"
+            yield rules.FLAVOR_CAVEAT.on(
+                cluster.flavors[name].manifest, ("spec", "topologyName"), message, hint
+            )

@@ -1,0 +1,164 @@
+import os
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from apportion.cli import options
+from apportion.cli.output import Output
+from apportion.kube.findings import Finding
+from apportion.kube.words import printable
+
+if TYPE_CHECKING:
+    from apportion.cluster.decision import Placement
+
+
+def _pairs(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    """`a=1,b=2`, or the option repeated."""
+    pairs = {}
+    for pair in (pair for value in values for pair in value.split(",")):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not key or not equals or key in pairs:
+            raise click.BadParameter(
+                f"{key} is given twice" if key in pairs else f"{pair!r} is not {param.metavar}"
+            )
+        pairs[key] = value
+    return pairs
+
+
+def _requests(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    from apportion.kube.quantity import parse
+
+    requests = _pairs(ctx, param, values)
+    for resource, amount in requests.items():
+        try:
+            if parse(amount) < 0 or not any(map(str.isdigit, amount)):
+                raise ValueError(f"{amount!r} is not an amount")
+        except ValueError as error:
+            raise click.BadParameter(f"{resource}: {error}") from None
+    return requests
+
+
+@click.command("place")
+@click.argument("paths", metavar="[JOB]...", nargs=-1, type=options.input_path)
+@click.option(
+    "--in",
+    "places",
+    metavar="ENV_OR_PATH",
+    multiple=True,
+    help="An environment of out/, or files and folders of manifests. Optional if out/ has one environment.",
+)
+@click.option("--queue", help="The ClusterQueue, LocalQueue or Armada queue, in place of a job's own.")
+@click.option(
+    "--request",
+    "requests",
+    metavar="RESOURCE=AMOUNT",
+    multiple=True,
+    callback=_requests,
+    help="Of each pod. Repeatable.",
+)
+@click.option("--count", type=click.IntRange(1, 2**31 - 1), help="The number of pods.  [default: 1]")
+@click.option(
+    "--toleration", "tolerations", metavar="KEY[=VALUE][:EFFECT]", multiple=True, help="Repeatable."
+)
+@click.option(
+    "--selector", metavar="LABEL=VALUE", multiple=True, callback=_pairs, help="A node label. Repeatable."
+)
+@click.option("--topology", metavar="LEVEL", help="The topology level that all pods must share.")
+@click.option("--priority", metavar="CLASS", help="The priority class, in place of a job's own.")
+@click.option("-n", "--namespace", help="For a job that names none.")
+@options.context
+@options.reporting()
+def command(
+    output: Output,
+    paths: tuple[str, ...],
+    places: tuple[str, ...],
+    queue: str | None,
+    requests: dict[str, str],
+    count: int | None,
+    tolerations: tuple[str, ...],
+    selector: dict[str, str],
+    topology: str | None,
+    priority: str | None,
+    namespace: str | None,
+    context_file: str | None,
+) -> None:
+    """Say where each job would be admitted if nothing else ran, or why nowhere.
+
+    JOB is a file, a folder or - for standard input. Without one, describe a job with --queue, --request
+    and --count. Exits with 1 if a job is turned down.
+    """
+    from apportion.checks.job_files import read_jobs
+    from apportion.checks.jobs import judge
+    from apportion.cluster.context import Expectation
+    from apportion.cluster.jobs import described
+    from apportion.cluster.placement import place
+    from apportion.gate.rules import MISSING_SCHEMA
+    from apportion.pipeline import inputs
+    from apportion.pipeline.examine import admit, in_environment
+
+    if paths and (requests or count or tolerations or selector or topology):
+        raise click.UsageError("give either JOB, or --request with the options that describe its pods")
+    if not paths and not (queue and requests):
+        raise click.UsageError("give JOB, or --queue and --request")
+    if [*paths, *places].count("-") > 1:
+        raise click.UsageError("standard input can be read only once")
+
+    read = inputs.read_paths(_cluster_paths(places), context_file)
+    examination = admit(read)
+    cluster = examination.cluster
+    findings: list[Finding] = [
+        finding
+        for finding in examination.findings
+        if finding.severity == "error" and finding.rule != MISSING_SCHEMA.name
+    ]
+    if paths:
+        files = [file for path in paths for file in inputs.walk(path)]
+        jobs = read_jobs(inputs._sources(files, findings), examination.gate, namespace, findings)
+        for job in jobs:
+            job.queue, job.priority = queue or job.queue, priority or job.priority
+            job.by_any_name = bool(queue)
+    else:
+        wish = Expectation(
+            queue=queue or "",
+            requests=dict(requests),
+            count=count or 1,
+            tolerations=list(tolerations),
+            node_selector=selector,
+            priority=priority,
+            topology=topology,
+        )
+        jobs = [described("Job/described", wish, namespace)]
+
+    placements = [place(cluster, job) for job in jobs]
+    for job, placement in zip(jobs, placements, strict=True):
+        findings += judge(cluster, job, placement)
+    if output.format == "text" and (admitted := [_as_text(found) for found in placements if found.admitted]):
+        click.echo("\n\n".join(admitted) + "\n" * bool(findings))
+    output.finish(in_environment(read.name, findings), placements=[_as_json(found) for found in placements])
+
+
+def _cluster_paths(places: tuple[str, ...]) -> list[str]:
+    from apportion.pipeline.inputs import rendered_environments
+    from apportion.spec.repository import OUT
+
+    known = rendered_environments()
+    if not places and len(known) != 1:
+        raise click.UsageError("say which cluster with --in")
+    return [
+        place
+        if place not in known and (place == "-" or os.path.exists(place))
+        else f"{OUT}/{options.choose([place], known)[0]}"
+        for place in places or known
+    ]
+
+
+def _as_text(placement: "Placement") -> str:
+    lines = [f"  {resource}: {pool}" for resource, pool in placement.pools.items()]
+    lines += [f"  not {pool}: {reason}" for pool, reason in placement.refusals.items()]
+    headline = f"{click.style(printable(placement.object), bold=True)}: {printable(placement.reason)}"
+    return "\n".join([headline, *map(printable, lines)])
+
+
+def _as_json(placement: "Placement") -> dict[str, Any]:
+    keys = ("object", "admitted", "pools", "reason", "queue", "borrows", "refusals")
+    return {key: getattr(placement, key) for key in keys}

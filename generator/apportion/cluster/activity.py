@@ -1,0 +1,64 @@
+"""What keeps a queue from admitting anything, or from admitting out of one namespace."""
+
+from collections.abc import Iterator
+
+from apportion.cluster.pools import Maybe, Pool
+from apportion.cluster.queues import MULTIKUEUE_CONTROLLER, PROVISIONING_CONTROLLER, Queue
+from apportion.cluster.view import Cluster
+from apportion.kube import kinds
+from apportion.kube.fields import Json, dig
+from apportion.kube.selectors import NAMESPACE_NAME_LABEL, requirements, selects
+from apportion.kube.versions import release
+
+
+def defects(cluster: Cluster, queue: Queue) -> Iterator[str]:
+    """Why a queue admits nothing, other than being held."""
+    for name in queue.quotas:
+        flavor = cluster.flavors.get(name)
+        if not flavor:
+            yield f"flavor {name} does not exist"
+        elif flavor.topology and flavor.topology not in cluster.topologies:
+            yield f"topology {flavor.topology} of flavor {name} does not exist"
+    for check in queue.checks:
+        manifest = cluster.objects.get(kinds.ADMISSION_CHECK, check["name"])
+        if not manifest:
+            yield f"admission check {check['name']} does not exist"
+        elif cluster.controller_of(manifest.name) == PROVISIONING_CONTROLLER:
+            config = dig(manifest.data, "spec", "parameters", "name") or ""
+            if not cluster.exists(kinds.PROVISIONING_REQUEST_CONFIG, config):
+                yield f"admission check {manifest.name} has no ProvisioningRequestConfig"
+    yield from multikueue_conflicts(cluster, queue)
+    if queue.parent and queue.parent not in cluster.quota.roots:
+        yield f"the cohorts above {queue.parent} form a cycle"
+
+
+def multikueue_conflicts(cluster: Cluster, queue: Queue) -> Iterator[str]:
+    remote = [
+        check for check in queue.checks if cluster.controller_of(check["name"]) == MULTIKUEUE_CONTROLLER
+    ]
+    if not remote:
+        return
+    kueue = release(cluster.context.versions.kueue)
+    if len(remote) > 1:
+        yield "it has more than one MultiKueue check"
+    if not queue.quotas.keys() <= set(remote[0].get("onFlavors") or queue.quotas):
+        yield "its MultiKueue check is limited to some flavors"
+    if kueue >= (0, 16) and any(
+        cluster.controller_of(c["name"]) == PROVISIONING_CONTROLLER for c in queue.checks
+    ):
+        yield "it has both a MultiKueue check and a provisioning check"
+    if kueue < (0, 15) and any(cluster.flavors[f].topology for f in queue.quotas if f in cluster.flavors):
+        yield "it has both a MultiKueue check and a flavor with a topology"
+
+
+def admits_from(cluster: Cluster, queue: Queue, namespace: str) -> Maybe:
+    """Whether a queue selects a namespace. Without its Namespace object, only its name is known."""
+    selector = queue.selector
+    if selector is None or namespace in cluster.namespaces:
+        return selects(selector, cluster.namespaces.get(namespace, {}))
+    return Pool(namespace, {NAMESPACE_NAME_LABEL: namespace}).matches([selector_term(selector)])
+
+
+def selector_term(selector: Json) -> list[Json]:
+    """A label selector as one list of requirements."""
+    return requirements(selector.get("matchLabels") or {}) + (selector.get("matchExpressions") or [])

@@ -1,0 +1,30 @@
+"""The answer to where a job would run."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from apportion.kube.fields import FieldPath
+
+# What turned a job down: its own demands, a name that leads nowhere, a queue that is broken or held,
+# or the lack of any queue.
+Cause = Literal["job", "reference", "queue", "held", "unqueued"]
+
+
+class Placement(Struct):
+    object: str
+    admitted: bool
+    reason: str  # where and how it is admitted, or why not
+    pools: dict[str, str] = {}  # by resource
+    queue: str | None = None
+    borrows: bool = False
+    refusals: dict[str, str] = {}  # why each pool that was tried turned it down
+    misfits: list[str] = []  # why its pods would stay Pending though it is admitted
+    cause: Cause | None = None
+    field: FieldPath = ()  # the part of the job to look at
+
+
+class TurnedDown(Exception):
+    def __init__(self, reason: str, cause: Cause = "job", field: FieldPath = ()) -> None:
+        super().__init__(reason)
+        self.reason, self.cause, self.field = reason, cause, field

@@ -1,0 +1,90 @@
+"""Whether pods fit the nodes of a pool."""
+
+import math
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from apportion.cluster import providers
+from apportion.cluster.pools import Pool, Terms
+from apportion.kube.fields import Json
+from apportion.kube.quantity import UNIT, Resources, gpus_first, is_gpu, show
+from apportion.kube.selectors import HOSTNAME_LABEL
+from apportion.kube.taints import repelling, spell_taint, tolerates, toleration_for
+from apportion.kube.words import listing
+
+
+class Pod(Struct):
+    requests: Resources
+    terms: Terms
+    tolerations: list[Json]
+    strict: bool = False  # for Armada every effect repels, and no webhook adds a toleration beforehand
+
+    def repelled_by(self, pool: Pool) -> list[Json]:
+        if self.strict:
+            return [taint for taint in pool.taints if not any(tolerates(t, taint) for t in self.tolerations)]
+        granted = []
+        if pool.provider == "coreweave" and not any(is_gpu(name) and n for name, n in self.requests.items()):
+            granted.append(toleration_for(providers.COREWEAVE_CPU_TAINT))
+        return repelling(pool.taints, self.tolerations + granted)
+
+    def misfit(self, pool: Pool) -> str | None:
+        """Why the pod cannot run on a pool's nodes, if we know that it cannot."""
+        if pool.nodes == 0:
+            return "it has no nodes"
+        if pool.matches(self.terms) is False:
+            unmet = (spell_requirement(need) for need in self.terms[0] if pool.meets(need) is False)
+            return f"its labels do not meet {listing(unmet)}"
+        if taints := self.repelled_by(pool):
+            return f"the pod does not tolerate {listing(map(spell_taint, taints))}"
+        for resource in sorted(self.requests, key=gpus_first):
+            offered, amount = pool.per_node(resource), self.requests[resource]
+            if offered is not None and amount > offered:
+                return f"a pod needs {show(resource, amount)} {resource}, and a node has {show(resource, offered)}"
+        return None
+
+    def per_node(self, pool: Pool) -> float:
+        """How many such pods one empty node takes; infinity if that is unknown."""
+        sizes = [(pool.per_node(name), amount) for name, amount in (self.requests | {"pods": UNIT}).items()]
+        return min(
+            (size // amount for size, amount in sizes if size is not None and amount > 0), default=math.inf
+        )
+
+    def room(self, pool: Pool) -> float:
+        """How many such pods the empty pool takes; infinity if that is unknown."""
+        if self.misfit(pool):
+            return 0
+        limited = (
+            limit // self.requests[name] for name, limit in pool.limits.items() if self.requests.get(name)
+        )
+        return min([math.inf if pool.nodes is None else pool.nodes * self.per_node(pool), *limited])
+
+    def room_in_one_domain(self, pools: Iterable[Pool], levels: list[str]) -> float:
+        """The most that fit where these labels agree. The domains of a declared pool are not known."""
+        domains: dict[tuple[str | None, ...], float] = {}
+        for pool in pools:
+            room = self.room(pool)
+            if HOSTNAME_LABEL in levels:
+                domains[pool.name,] = min(room, self.per_node(pool))
+            else:
+                domain = tuple(pool.labels.get(level) for level in levels)
+                domains[domain] = domains.get(domain, 0) + room
+        return max(domains.values(), default=0)
+
+    def why_nowhere(self, pools: list[Pool]) -> str | None:
+        """Each pool's reason, if the pod fits none of them. Pools with one reason are named together."""
+        by_reason: dict[str, list[str]] = {}
+        for pool in pools:
+            reason = self.misfit(pool)
+            if reason is None:
+                return None
+            by_reason.setdefault(reason, []).append(pool.title)
+        reasons = [f"{listing(titles, most=3)}: {reason}" for reason, titles in by_reason.items()]
+        return "; ".join(reasons[:4]) or None
+
+
+def spell_requirement(requirement: Json) -> str:
+    key, operator, values = requirement["key"], requirement["operator"], requirement.get("values") or []
+    if operator == "In" and len(values) == 1:
+        return f"{key}={values[0]}"
+    return f"{key} {operator} ({', '.join(values)})" if values else f"{key} {operator}"

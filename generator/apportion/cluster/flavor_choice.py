@@ -1,0 +1,196 @@
+"""Kueue's choice of a flavor for each resource group of each pod set, with no backtracking."""
+
+from collections.abc import Iterator
+
+from apportion.cluster.decision import TurnedDown
+from apportion.cluster.fit import Pod, spell_requirement
+from apportion.cluster.jobs import ANY_TOPOLOGY, PREFERRED_TOPOLOGY, REQUIRED_TOPOLOGY, PodSet
+from apportion.cluster.pools import affinity_terms, node_terms
+from apportion.cluster.queues import (
+    MULTIKUEUE_CONTROLLER,
+    PROVISIONING_CONTROLLER,
+    Flavor,
+    Queue,
+    ResourceGroup,
+)
+from apportion.cluster.requests import LimitRanges, pod_requests, violations, whole
+from apportion.cluster.view import Cluster
+from apportion.kube.fields import FieldPath, Json, dig
+from apportion.kube.quantity import UNIT, Resources, gpus_first, show
+from apportion.kube.selectors import HOSTNAME_LABEL, meets, requirements
+from apportion.kube.taints import repelling, spell_taint
+from apportion.kube.versions import release
+from apportion.kube.words import listing, plural
+
+
+class Assignment:
+    def __init__(self, cluster: Cluster, queue: Queue, namespace: str | None) -> None:
+        self._cluster, self._queue = cluster, queue
+        self._ranges = cluster.limit_ranges.get(namespace or "") or LimitRanges()
+        self._kueue = release(cluster.context.versions.kueue)
+        self._only_topologies = all(cluster.flavors[name].topology for name in queue.quotas)
+        self.flavors: dict[str, str] = {}  # by resource; of several pod sets, the last has the word
+        self.usage: dict[tuple[str, str], int] = {}  # by flavor and resource
+        self.refusals: dict[str, str] = {}
+        self.misfits: list[str] = []
+
+    @property
+    def borrowed(self) -> list[str]:
+        """What is used beyond the queue's own quota."""
+        excess = {
+            key: used - self._cluster.quota.guaranteed(self._queue, *key) for key, used in self.usage.items()
+        }
+        return [f"{show(name, amount)} {name}" for (_, name), amount in excess.items() if amount > 0]
+
+    def add(self, pod_set: PodSet) -> None:
+        """Give a pod set its flavors, or raise TurnedDown."""
+        cluster, queue = self._cluster, self._queue
+        each = pod_requests(pod_set.spec, self._ranges, cluster.objects)
+        if violation := next(violations(pod_set.spec, each, self._ranges), None):
+            raise TurnedDown(violation, field=_request_field(pod_set, each))
+        charged = cluster.configuration.charged(each) | ({"pods": UNIT} if queue.covers("pods") else {})
+        wanted = {
+            name: whole(name, charged[name]) * pod_set.count for name in sorted(charged, key=gpus_first)
+        }
+        self._check_covered(pod_set, wanted)
+        chosen = []
+        for group in queue.groups:
+            if part := {name: amount for name, amount in wanted.items() if name in group.resources}:
+                flavor = self._choose(pod_set, group, part)
+                chosen.append(flavor)
+                for name, amount in part.items():
+                    self.flavors[name] = flavor.name
+                    self.usage[flavor.name, name] = self.usage.get((flavor.name, name), 0) + amount
+        if chosen and pod_set.count:
+            self._check_nodes(pod_set, each, chosen)
+
+    def _check_covered(self, pod_set: PodSet, wanted: Resources) -> None:
+        uncovered = {
+            name: amount
+            for name, amount in wanted.items()
+            if not self._queue.covers(name) and (amount or self._kueue < (0, 16))
+        }
+        if uncovered and not self._cluster.configuration.ignores_undeclared:
+            added = (
+                " (a LimitRange adds it)" if uncovered.keys() <= self._ranges.default_requests.keys() else ""
+            )
+            reason = f"queue {self._queue.name} has no quota for {listing(uncovered)}{added}"
+            raise TurnedDown(reason, field=_request_field(pod_set, uncovered))
+
+    def _choose(self, pod_set: PodSet, group: ResourceGroup, wanted: Resources) -> Flavor:
+        takes_first = dig(self._queue.spec, "flavorFungibility", "whenCanBorrow") != "TryNextFlavor"
+        heights: dict[str, int] = {}
+        for name in group.flavors:
+            if refusal := next(self._objections(pod_set, group, self._cluster.flavors[name], wanted), None):
+                self.refusals[name] = refusal
+                continue
+            heights[name] = max(
+                self._cluster.quota.borrowing_height(
+                    self._queue, name, resource, self._total(name, resource, amount)
+                )
+                for resource, amount in wanted.items()
+            )
+            if takes_first or heights[name] == 0:
+                break
+        if not heights:
+            reasons = "; ".join(f"{name}: {self.refusals[name]}" for name in group.flavors)
+            field = _request_field(pod_set, wanted)
+            raise TurnedDown(f"no pool of queue {self._queue.name} takes it. {reasons}", field=field)
+        return self._cluster.flavors[min(heights, key=heights.__getitem__)]
+
+    def _total(self, flavor: str, resource: str, amount: int) -> int:
+        return self.usage.get((flavor, resource), 0) + amount
+
+    def _objections(
+        self, pod_set: PodSet, group: ResourceGroup, flavor: Flavor, wanted: Resources
+    ) -> Iterator[str]:
+        level = pod_set.annotations.get(REQUIRED_TOPOLOGY) or pod_set.annotations.get(PREFERRED_TOPOLOGY)
+        if level or ANY_TOPOLOGY in pod_set.annotations:
+            if not flavor.topology and wanted.keys() != {"pods"}:
+                yield "it has no topology, which the job asks for"
+            elif flavor.topology and level and level not in self._cluster.topologies[flavor.topology]:
+                yield f"its topology {flavor.topology} has no level {level}"
+        elif flavor.topology and not self._only_topologies:
+            yield "it has a topology and others in the queue have none, so it takes only jobs that ask for one"
+        if taints := repelling(flavor.taints, (pod_set.spec.get("tolerations") or []) + flavor.tolerations):
+            yield f"the job does not tolerate {listing(map(spell_taint, taints))}"
+        if unmet := _unmet(pod_set.spec, flavor, self._relevant_keys(group, flavor)):
+            yield f"its labels do not meet {listing(map(spell_requirement, unmet))}"
+        for resource, amount in wanted.items():
+            total = self._total(flavor.name, resource, amount)
+            most = whole(resource, self._cluster.quota.maximum(self._queue, flavor.name, resource))
+            if total > most:
+                needs, has = show(resource, total), show(resource, most)
+                if needs == has:
+                    yield f"the job needs {show(resource, total - most)} more {resource} than the queue can have"
+                yield f"the job needs {needs} {resource}, and the queue can have at most {has}"
+
+    def _relevant_keys(self, group: ResourceGroup, flavor: Flavor) -> set[str]:
+        """The node labels on which Kueue compares a job with a flavor."""
+        if self._kueue >= (0, 18, 2) or (0, 17, 6) <= self._kueue < (0, 18):
+            return set(flavor.labels)
+        return {key for name in group.flavors for key in self._cluster.flavors[name].labels}
+
+    def _check_nodes(self, pod_set: PodSet, each: Resources, chosen: list[Flavor]) -> None:
+        """Only with a topology does Kueue look at nodes. Otherwise it admits pods that may fit none."""
+        cluster = self._cluster
+        placing = [flavor for flavor in chosen if flavor.topology]
+        if len(placing) > 1:
+            raise TurnedDown(f"it would need two flavors with a topology: {listing(f.name for f in placing)}")
+        names = [flavor.name for flavor in chosen]
+        pools = max((cluster.supply[name].pools for name in names), key=len)
+        if not cluster.flavors_checked_by(MULTIKUEUE_CONTROLLER).isdisjoint(names):
+            return
+        if not cluster.flavors_checked_by(PROVISIONING_CONTROLLER).isdisjoint(names):
+            pools = [pool for pool in pools if not pool.observed]
+        if not pools or not all(cluster.supply[name].pools for name in names):
+            return
+        labels = [need for flavor in chosen for need in requirements(flavor.labels)]
+        tolerations = [
+            *(pod_set.spec.get("tolerations") or ()),
+            *(t for flavor in chosen for t in flavor.tolerations),
+        ]
+        pod = Pod(each, [term + labels for term in node_terms(pod_set.spec)], tolerations)
+        where = f"behind {listing(names)}"
+        if placing:
+            levels = cluster.topologies[placing[0].topology or ""]
+            pools = [pool for pool in pools if not pool.observed or pool.labels.keys() >= set(levels)]
+            # Kueue heeds the nodes' taints and the pod's selectors only if it places by host.
+            seen = pod if levels[-1:] == [HOSTNAME_LABEL] else Pod(each, [labels], [{"operator": "Exists"}])
+            required = pod_set.annotations.get(REQUIRED_TOPOLOGY)
+            within = levels[: levels.index(required) + 1] if required in levels else []
+            if (room := seen.room_in_one_domain(pools, within)) < pod_set.count:
+                scope = f"one {required} {where} holds" if within else f"the nodes {where} hold"
+                reason = (
+                    seen.why_nowhere(pools) or f"{scope} {room:.0f} of its {plural(pod_set.count, 'pod')}"
+                )
+                raise TurnedDown(
+                    f"topology-aware placement fails: {reason}", field=_request_field(pod_set, each)
+                )
+        if reason := pod.why_nowhere(pools) or "":
+            self.misfits.append(f"its pods fit no node {where}. {reason}")
+        elif (room := sum(map(pod.room, pools))) < pod_set.count:
+            self.misfits.append(
+                f"the nodes {where} hold only {room:.0f} of its {plural(pod_set.count, 'pod')}"
+            )
+
+
+def _unmet(pod: Json, flavor: Flavor, keys: set[str]) -> list[Json]:
+    """What a node with only the flavor's labels lacks, once constraints on other keys are discarded."""
+
+    def failing(term: list[Json]) -> list[Json]:
+        return [need for need in term if need["key"] in keys and not meets(flavor.labels, need)]
+
+    terms = [failing(term.get("matchExpressions") or []) for term in affinity_terms(pod)]
+    return failing(requirements(pod.get("nodeSelector") or {})) + min(terms, key=len, default=[])
+
+
+def _request_field(pod_set: PodSet, resources: Resources) -> FieldPath:
+    """Where the pod asks for the first of these resources."""
+    for resource in sorted(resources, key=gpus_first):
+        for key in ("containers", "initContainers"):
+            for index, container in enumerate(pod_set.spec.get(key) or ()):
+                for part in ("requests", "limits"):
+                    if dig(container, "resources", part, resource) is not None:
+                        return (*pod_set.path, "spec", key, index, "resources", part, resource)
+    return (*pod_set.path, "spec", "containers")

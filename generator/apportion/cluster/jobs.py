@@ -1,0 +1,155 @@
+"""A job as a scheduler sees it: sets of like pods, a queue and a priority."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from apportion.cluster.context import Expectation
+from apportion.gate.admission import Gate, Verdict
+from apportion.kube import kinds
+from apportion.kube.fields import FieldPath, Json, dig
+from apportion.kube.kinds import Kind
+from apportion.kube.manifest import Manifest
+
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
+REQUIRED_TOPOLOGY = "kueue.x-k8s.io/podset-required-topology"
+PREFERRED_TOPOLOGY = "kueue.x-k8s.io/podset-preferred-topology"
+ANY_TOPOLOGY = "kueue.x-k8s.io/podset-unconstrained-topology"
+_MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
+
+CRON_JOB = Kind("batch", "CronJob")
+POD = Kind("", "Pod")
+STATEFUL_SET = Kind("apps", "StatefulSet")
+# Where each built-in workload keeps its pod template.
+TEMPLATES: dict[tuple[str, str], FieldPath] = {
+    kinds.JOB: ("spec", "template"),
+    CRON_JOB: ("spec", "jobTemplate", "spec", "template"),
+    POD: (),
+    kinds.DEPLOYMENT: ("spec", "template"),
+    STATEFUL_SET: ("spec", "template"),
+    kinds.DAEMON_SET: ("spec", "template"),
+}
+
+
+class PodSet(Struct):
+    count: int
+    spec: Json
+    annotations: dict[str, str] = {}
+    path: FieldPath = ()  # of the template
+    least: int | None = None  # the fewest pods that it accepts, if it takes fewer than `count`
+
+
+class Job(Struct):
+    ref: str
+    pod_sets: list[PodSet]
+    namespace: str | None = None  # None where any namespace of the queue will do
+    queue: str | None = None  # the LocalQueue, or Armada's queue
+    priority: str | None = None
+    manifest: Manifest | None = None  # None for a job that is only described
+    labels_at: FieldPath = ("metadata", "labels")
+    by_any_name: bool = False  # whether `queue` may also be the name of a ClusterQueue
+
+
+def has_pods(kind: tuple[str, str]) -> bool:
+    return kind in TEMPLATES or kind[0] in ("jobset.x-k8s.io", "kubeflow.org", "ray.io")
+
+
+def read_job(verdict: Verdict, gate: Gate) -> Job | None:
+    """The job in an object, or None if it is of another kind or its pods cannot be read."""
+    manifest = verdict.stored
+    if manifest.type in TEMPLATES and not verdict.typed:
+        return None
+    pod_sets = []
+    for path, count in _templates(manifest):
+        template = dig(manifest.data, *path)
+        if not isinstance(count, int) or not (
+            manifest.type in TEMPLATES or is_template(template, manifest, gate)
+        ):
+            return None
+        annotations = dig(template, "metadata", "annotations") or {}
+        pod_sets.append(PodSet(max(count, 0), dig(template, "spec") or {}, annotations, path))
+    if not pod_sets:
+        return None
+    least = dig(manifest.data, "metadata", "annotations", _MIN_PARALLELISM)
+    if manifest.type == kinds.JOB and least and least.isdecimal() and len(least) < 10:
+        pod_sets[0].least = max(int(least), 1)
+    labels_at: FieldPath = ("metadata", "labels")
+    if manifest.type == CRON_JOB:
+        labels_at = ("spec", "jobTemplate", *labels_at)
+    queue, priority = (dig(manifest.data, *labels_at, key) for key in (QUEUE_LABEL, PRIORITY_LABEL))
+    queue, priority = (str(name) if name else None for name in (queue, priority))
+    return Job(manifest.ref, pod_sets, manifest.namespace or "default", queue, priority, manifest, labels_at)
+
+
+def described(ref: str, wish: Expectation, namespace: str | None = None) -> Job:
+    """A job of like pods. A toleration is a taint's key, or `key=value:Effect` with either part optional."""
+    spec = {
+        "containers": [{"name": "main", "resources": {"requests": wish.requests, "limits": wish.requests}}],
+        "nodeSelector": wish.node_selector,
+        "tolerations": [_toleration(text) for text in wish.tolerations],
+    }
+    annotations = {REQUIRED_TOPOLOGY: wish.topology} if wish.topology else {}
+    return Job(
+        ref, [PodSet(wish.count, spec, annotations)], namespace, wish.queue, wish.priority, by_any_name=True
+    )
+
+
+def is_template(template: Any, owner: Manifest, gate: Gate) -> bool:
+    """Whether a pod template of a kind whose schema we lack passes that of a PodTemplate."""
+    data = {"apiVersion": "v1", "kind": "PodTemplate", "metadata": {"name": "pods"}, "template": template}
+    return isinstance(template, dict) and gate.admit(Manifest.of(data, owner.origin)).typed
+
+
+def _toleration(text: str) -> Json:
+    pair, _, effect = text.partition(":")
+    key, equals, value = pair.partition("=")
+    return {"key": key, "effect": effect} | ({"value": value} if equals else {"operator": "Exists"})
+
+
+def _templates(manifest: Manifest) -> Iterator[tuple[FieldPath, Any]]:
+    """The path of each pod template, with its number of pods."""
+    data, spec = manifest.data, manifest.data.get("spec")
+    if manifest.type in (kinds.JOB, CRON_JOB):
+        path = TEMPLATES[manifest.type]
+        yield path, _parallel(dig(data, *path[:-1]))
+    elif manifest.type in (POD, kinds.DEPLOYMENT):  # a Deployment's pods are admitted one by one
+        yield TEMPLATES[manifest.type], 1
+    elif manifest.type == STATEFUL_SET:
+        yield TEMPLATES[manifest.type], _count(spec, "replicas")
+    elif manifest.type == ("jobset.x-k8s.io", "JobSet"):
+        for index, entry in _entries(dig(spec, "replicatedJobs")):
+            pods = _times(_count(entry, "replicas"), _parallel(dig(entry, "template", "spec")))
+            yield ("spec", "replicatedJobs", index, "template", "spec", "template"), pods
+    elif manifest.group == "kubeflow.org" and isinstance(spec, dict):
+        for key, roles in spec.items():
+            if key.endswith("ReplicaSpecs") and isinstance(roles, dict):
+                for role in sorted(roles, key=lambda role: role == "Worker"):
+                    yield ("spec", key, role, "template"), _count(roles[role], "replicas")
+    elif manifest.group == "ray.io":
+        root: FieldPath = ("spec", "rayClusterSpec") if manifest.kind == "RayJob" else ("spec",)
+        if dig(data, *root, "headGroupSpec"):
+            yield (*root, "headGroupSpec", "template"), 1
+        for index, group in _entries(dig(data, *root, "workerGroupSpecs")):
+            pods = _times(_count(group, "replicas"), _count(group, "numOfHosts"))
+            yield (*root, "workerGroupSpecs", index, "template"), pods
+
+
+def _entries(items: Any) -> Iterator[tuple[int, Any]]:
+    return enumerate(items if isinstance(items, list) else ())
+
+
+def _count(spec: Any, key: str, default: int | None = 1) -> int | None:
+    value = dig(spec, key)
+    return default if value is None else value if isinstance(value, int) else None
+
+
+def _times(one: int | None, other: int | None) -> int | None:
+    return None if one is None or other is None else one * other
+
+
+def _parallel(job_spec: Any) -> int | None:
+    parallelism = _count(job_spec, "parallelism")
+    completions = _count(job_spec, "completions", parallelism)
+    return None if parallelism is None or completions is None else min(parallelism, completions)
