@@ -123,8 +123,8 @@ def operands(expression: Json, path: FieldPath, comparisons: tuple[str, ...] = (
         yield Fault((*path, "values"), f"must be one value with the operator {operator}", "list one number")
 
 
-def tolerations(parent: Json, path: FieldPath) -> Faults:
-    for here, toleration in entries(parent, "tolerations", path):
+def tolerations(parent: Json, path: FieldPath, key: str = "tolerations") -> Faults:
+    for here, toleration in entries(parent, key, path):
         exists = toleration.get("operator") == "Exists"
         yield from names.LABEL_KEY.if_set(toleration, "key", here)
         yield from one_of(toleration, "operator", ("", "Equal", "Exists"), here)

@@ -14,9 +14,7 @@ from apportion.kube.versions import release
 # Every API group that Kubernetes itself serves or once served.
 GROUPS = {"", "apps", "autoscaling", "batch", "extensions", "policy"} | {
     f"{name}.k8s.io"
-    for name in "admissionregistration apiextensions apiregistration authentication authorization certificates "
-    "coordination discovery events flowcontrol.apiserver networking node rbac.authorization resource "
-    "scheduling storage".split()
+    for name in ["admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization", "certificates", "coordination", "discovery", "events", "flowcontrol.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage"]
 }
 _CLUSTER_SCOPED = re.compile(
     "APIService|CSIDriver|CSINode|CertificateSigningRequest|Cluster.*|ComponentStatus|CustomResourceDefinition"

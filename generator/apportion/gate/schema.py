@@ -1,6 +1,7 @@
 """Structural schemas: one walk over an object drops its nulls, fills in its defaults and checks it."""
 
 from collections.abc import Callable, Hashable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from msgspec import json
@@ -75,7 +76,7 @@ class Schema:
         self.list_keys: list[str] = source.get("x-kubernetes-list-map-keys") or []
         self.validations: list[Json] = source.get(VALIDATIONS) or []
         self._is_site = bool(self.validations or source.get(EMBEDDED))
-        self._open = partial or bool(source.get(OPEN)) or source.get("additionalProperties") is True
+        self.is_open = partial or bool(source.get(OPEN)) or source.get("additionalProperties") is True
         self._required = frozenset(source.get("required") or ())
         self._defaults = {key: part["default"] for key, part in self.properties.items() if "default" in part}
         self._constraints = constraints(source)
@@ -89,10 +90,15 @@ class Schema:
         """The schema of a key of this map, if it has one."""
         if key in self.properties:
             return self._children.setdefault(key, self._part(self.properties[key], self._partial))
+        return self.values
+
+    @cached_property
+    def values(self) -> "Schema | None":
+        """The schema of the keys of this map that are no named fields."""
         others = self.source.get("additionalProperties")
         return self._part(others, self._partial) if isinstance(others, dict) else None
 
-    @property
+    @cached_property
     def items(self) -> "Schema | None":
         items = self.source.get("items")
         return self._part(items, self._partial) if isinstance(items, dict) else None
@@ -140,7 +146,7 @@ class Schema:
         for key, item in value.items():
             child = self._children.get(key) or self.field(key)
             if child is None:
-                if not self._open:
+                if not self.is_open:
                     walk.faults.append(self._unknown(key, path))
             elif type(item) is not str or item not in child._accepted:
                 stored = child.conform(item, (*path, key), walk)

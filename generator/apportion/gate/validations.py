@@ -16,8 +16,7 @@ from apportion.gate.updates import aligned
 from apportion.kube.fields import FieldPath, Json
 
 _RESERVED = frozenset(
-    "true false null in as break const continue else for function if import let loop package namespace "
-    "return var void while".split()
+    ["true", "false", "null", "in", "as", "break", "const", "continue", "else", "for", "function", "if", "import", "let", "loop", "package", "namespace", "return", "var", "void", "while"]
 )
 _ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
 _CONVERSIONS = {"date-time": "timestamp", "date": "timestamp", "duration": "duration"}

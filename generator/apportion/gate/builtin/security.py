@@ -9,11 +9,7 @@ from apportion.kube.fields import FieldPath, Json, dig
 
 _LARGEST_ID = 2**31 - 1
 _PROFILES = ("Localhost", "RuntimeDefault", "Unconfined")
-_LINUX_ONLY = (
-    "allowPrivilegeEscalation appArmorProfile capabilities fsGroup fsGroupChangePolicy privileged procMount "
-    "readOnlyRootFilesystem runAsGroup runAsUser seLinuxChangePolicy seLinuxOptions seccompProfile "
-    "supplementalGroups supplementalGroupsPolicy sysctls"
-).split()
+_LINUX_ONLY = ["allowPrivilegeEscalation", "appArmorProfile", "capabilities", "fsGroup", "fsGroupChangePolicy", "privileged", "procMount", "readOnlyRootFilesystem", "runAsGroup", "runAsUser", "seLinuxChangePolicy", "seLinuxOptions", "seccompProfile", "supplementalGroups", "supplementalGroupsPolicy", "sysctls"]
 _HOST_SYSCTLS = {
     "hostNetwork": r"net[./].*",
     "hostIPC": r"kernel[./](sem|shm|shmall|shmmax|shmmni|shm_rmid_forced|msg|msgmax|msgmnb|msgmni)|fs[./]mqueue[./].*",

@@ -45,6 +45,11 @@ def defined_kinds() -> list[kinds.Kind]:
     ]
 
 
+def part(system: str, name: str) -> Json:
+    """A part that is the same in every release."""
+    return _Expander(system, "", "0.0").expand({"$ref": name})
+
+
 def may_install(kind: kinds.Kind) -> bool:
     """Whether our definition can stand in for upstream's in a cluster."""
     return bool(_load(_SYSTEMS[kind.group])["kinds"][kind.name].get("installable"))

@@ -1,2 +1,0 @@
-def judge(manifest):
-    return True, []

@@ -1,0 +1,140 @@
+"""Our definitions as strict schemas in kubeconform's layout, and kubeconform run on them."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import DecodeError, json
+
+from apportion.gate import rules
+from apportion.gate.catalog import Catalog
+from apportion.gate.schema import GO_TYPE, JUNCTORS, Schema
+from apportion.kube import kinds
+from apportion.kube.fields import FieldPath, Json, dig, dotted
+from apportion.kube.findings import Finding
+from apportion.kube.manifest import Manifest, of_kind
+from apportion.kube.versions import Versions
+
+# kubeconform takes the group of `v1` to be `v1`.
+LAYOUT = "{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json"
+
+_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
+_COPIED = {"enum", "pattern", "multipleOf", "minimum", "maximum"} | {
+    bound + measure for bound in ("min", "max") for measure in ("Length", "Items", "Properties")
+}
+
+
+def export(
+    directory: Path,
+    versions: Versions,
+    crds: Sequence[Manifest],
+    only: Iterable[tuple[str, str]] | None = None,
+) -> list[Path]:
+    """Write a schema for each served version of every kind, or `only` of some, and return the files."""
+    catalog, files = Catalog(versions, crds), []
+    for group, kind in catalog.kinds if only is None else only:
+        definition = catalog.find((group, kind))
+        for version, served in definition.versions.items() if definition else ():
+            types: Json = {}
+            schema = _strict(served.schema, types) | {"$schema": "http://json-schema.org/draft-04/schema#"}
+            file = Path(directory, group or version, f"{kind.lower()}_{version}.json")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(
+                json.format(json.encode(schema | {"definitions": types}, order="sorted")) + b"\n"
+            )
+            files.append(file)
+    return files
+
+
+def run(manifests: Sequence[Manifest], versions: Versions, crds: Sequence[Manifest]) -> list[Finding]:
+    """kubeconform's findings. It is given only local schemas; a kind that has none is the gate's to report."""
+    program = shutil.which("kubeconform")
+    if not program:
+        hint = "install it with `go install github.com/yannh/kubeconform/cmd/kubeconform@latest`"
+        return [rules.KUBECONFORM.at(None, "kubeconform is not on PATH", hint)]
+    objects = [manifest for manifest in manifests if manifest.group != kinds.ARMADA]
+    with tempfile.TemporaryDirectory() as folder:
+        export(
+            Path(folder, "schemas"),
+            versions,
+            [*crds, *of_kind(objects, kinds.CRD)],
+            {each.type for each in objects},
+        )
+        Path(folder, "objects").mkdir()
+        for index, manifest in enumerate(objects):
+            Path(folder, "objects", f"{index}.json").write_bytes(json.encode(manifest.data))
+        options = [
+            "-strict",
+            "-ignore-missing-schemas",
+            "-output",
+            "json",
+            "-schema-location",
+            f"schemas/{LAYOUT}",
+        ]
+        process = subprocess.run([program, *options, "objects"], cwd=folder, capture_output=True, check=False)
+    try:
+        results = {
+            int(Path(result["filename"]).stem): result for result in json.decode(process.stdout)["resources"]
+        }
+    except (DecodeError, KeyError, TypeError, ValueError):
+        message = f"kubeconform failed: {process.stderr.decode(errors='replace').strip()[:300]}"
+        return [rules.KUBECONFORM.at(None, message, "check that it is release 0.6 or later")]
+    return [finding for index in sorted(results) for finding in _findings(objects[index], results[index])]
+
+
+def _findings(manifest: Manifest, result: Json) -> Iterable[Finding]:
+    errors = result.get("validationErrors") or [{"path": "", "msg": result.get("msg", "")}]
+    for error in sorted(errors, key=lambda error: (error["path"], error["msg"])):
+        path = _path(manifest.data, error["path"])
+        reason = "it does not match the schema" if manifest.type == kinds.SECRET else error["msg"]
+        message = f"kubeconform refuses {dotted(path) or 'the object'}: {reason}"
+        yield rules.KUBECONFORM.on(
+            manifest, path, message, "`apportion schema export` writes the schema that it used"
+        )
+
+
+def _path(data: Any, pointer: str) -> FieldPath:
+    path: FieldPath = ()
+    for step in pointer.split("/")[1:]:
+        is_index = isinstance(dig(data, *path), list) and step.isdigit()
+        path = (*path, int(step) if is_index else step.replace("~1", "/").replace("~0", "~"))
+    return path
+
+
+def _strict(schema: Schema, types: Json) -> Json:
+    """A node as JSON Schema. Built-in types, which can be recursive, are collected in `types`."""
+    name = schema.source.get("$ref", "").rpartition("/")[2]
+    if not name:
+        return _node(schema, types)
+    if name not in types:
+        types[name] = {}
+        types[name] = _node(schema, types)
+    return {"allOf": [{"$ref": f"#/definitions/{name}"}]}
+
+
+def _node(schema: Schema, types: Json) -> Json:
+    source = schema.source
+    node = {key: value for key, value in source.items() if key in _COPIED or key in JUNCTORS}
+    node |= {
+        key: True
+        for key in ("exclusiveMinimum", "exclusiveMaximum")
+        if source.get(key) and key[9:].lower() in node
+    }
+    may_be_null = schema.nullable or source.get(GO_TYPE) or "default" in source
+    node["type"] = [_TYPES[kind] for kind in schema.types] + ["null"] * bool(may_be_null)
+    if source.get("description"):
+        node["description"] = source["description"]
+    if required := [
+        key for key in source.get("required", ()) if "default" not in schema.properties.get(key, ())
+    ]:
+        node["required"] = required
+    if fields := {key: _strict(child, types) for key in schema.properties if (child := schema.field(key))}:
+        node["properties"] = fields
+    if dict in schema.types:
+        node["additionalProperties"] = _strict(schema.values, types) if schema.values else schema.is_open
+    if schema.items:
+        node["items"] = _strict(schema.items, types)
+    return node
