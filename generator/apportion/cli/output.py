@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 import click
 from msgspec import json, structs
 
-from apportion.kube.findings import Finding, Location
+from apportion.kube.findings import Finding, Location, Severity
 from apportion.kube.words import listing, plural, printable
 
-_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_COLOURS: dict[Severity, str] = {"error": "red", "warning": "yellow", "note": "cyan"}
 _EXCERPT_WIDTH = 120
 
 
@@ -35,8 +35,11 @@ class Output:
 
     def exit(self, findings: Iterable[Finding]) -> NoReturn:
         """Exit with the code that the findings call for, printing nothing."""
+        sys.exit(1 if self.fails(findings) else 0)
+
+    def fails(self, findings: Iterable[Finding]) -> bool:
         failing = ("error", "warning") if self.strict else ("error",)
-        sys.exit(1 if any(finding.severity in failing for finding in findings) else 0)
+        return any(finding.severity in failing for finding in findings)
 
 
 def echo_json(data: Any) -> None:

@@ -3,7 +3,7 @@
 import datetime
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from apportion.kube.findings import Severity
 from apportion.kube.versions import Versions
@@ -67,7 +67,7 @@ class Context(Entry):
     version: Literal[1]
     scheduler: Scheduler | None = None
     sync: Literal["argocd", "flux"] | None = None
-    versions: Versions = Versions()
+    versions: Versions = field(default_factory=Versions)
     pools: dict[str, PoolSize] = {}
     unmetered: list[str] = []  # resources whose quota is deliberately ample
     replicas: dict[str, int] = {}  # of each spread's target, by the spread's `namespace/name`

@@ -64,6 +64,7 @@ def spell(resource: str, amount: Quantity) -> str:
     return binary if amount % MEBI == 0 and len(binary) <= len(decimal) + 2 else min(binary, decimal, key=len)
 
 
+@lru_cache(maxsize=1 << 16)
 def show(resource: str, amount: Quantity) -> str:
     """An amount for people: `1,984` CPUs rather than `1984`, `1.92Ti` rather than `2015232Mi`."""
     if is_bytes(resource):
@@ -73,6 +74,7 @@ def show(resource: str, amount: Quantity) -> str:
     return _rounded(amount, UNIT, 3)
 
 
+@lru_cache(maxsize=1024)
 def is_bytes(resource: str) -> bool:
     return resource.endswith(("memory", "storage")) or "hugepages-" in resource
 

@@ -48,3 +48,8 @@ def repelling(taints: Iterable[Json], tolerations: list[Json]) -> list[Json]:
         if taint.get("effect") != "PreferNoSchedule"
         and not any(tolerates(toleration, taint) for toleration in tolerations)
     ]
+
+
+def distinct(tolerations: Iterable[Json]) -> list[Json]:
+    """Each once, in order."""
+    return list({repr(toleration): toleration for toleration in tolerations}.values())

@@ -23,12 +23,14 @@ class Examination(Struct):
     findings: list[Finding]
 
 
-def admit(inputs: Inputs, previous: Sequence[Manifest] = ()) -> Examination:
-    """Put each object through the gate, as an update where `previous` has it."""
+def admit(inputs: Inputs, previous: Sequence[Manifest] = (), known: Sequence[Verdict] = ()) -> Examination:
+    """Put each object through the gate, as an update where `previous` has it, unless its verdict is known."""
     gate = Gate(inputs.context.versions, [*inputs.crds, *of_kind(inputs.manifests, kinds.CRD)])
     before = {gate.identity(manifest): manifest for manifest in previous}
+    judged = {id(verdict.manifest): verdict for verdict in known}
     verdicts = [
-        gate.admit(manifest, before.get(gate.identity(manifest)) if before else None)
+        judged.get(id(manifest))
+        or gate.admit(manifest, before.get(gate.identity(manifest)) if before else None)
         for manifest in inputs.manifests
     ]
     findings = [*inputs.findings, *(finding for verdict in verdicts for finding in verdict.findings)]
@@ -41,10 +43,11 @@ def examine(
     inputs: Inputs,
     previous: Sequence[Manifest] = (),
     *,
+    known: Sequence[Verdict] = (),
     only_server: bool = False,
     ignore_missing_schemas: bool = False,
 ) -> Examination:
-    examination = admit(inputs, previous)
+    examination = admit(inputs, previous, known)
     findings, cluster, today = examination.findings, examination.cluster, datetime.date.today()
     if only_server:  # waivers still hold, but none can be called unused
         judged = {finding.rule for finding in findings}

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -11,6 +11,7 @@ from apportion.cluster.context import Context
 from apportion.kube.documents import read_documents
 from apportion.kube.findings import Finding, Location, Origin, Refusal
 from apportion.kube.manifest import FileOrigin, Manifest, read_manifests
+from apportion.kube.rules import NOT_AN_OBJECT
 from apportion.kube.source import MAX_FILE_BYTES, Source
 from apportion.pipeline import rules
 from apportion.spec.repository import CRDS, OUT, confine
@@ -20,6 +21,9 @@ from apportion.spec.values import Values
 CONTEXT = "context.yaml"
 KUSTOMIZATION = "kustomization.yaml"
 SUFFIXES = (".yaml", ".yml", ".json")
+
+_KUSTOMIZE = "kustomize.config.k8s.io"
+Read = Callable[[Source, list[Finding]], list[Manifest]]
 
 
 class Inputs(Struct):
@@ -105,8 +109,8 @@ def walk(path: str) -> Iterator[str]:
 
 def read_files(files: Files) -> Inputs:
     findings: list[Finding] = []
-    context = next(_sources([files.context], findings), None) if files.context else None
-    inputs = gather(files.name, _sources(files.paths, findings), context, pinned_crds(findings))
+    context = next(read_sources([files.context], findings), None) if files.context else None
+    inputs = gather(files.name, read_sources(files.paths, findings), context, pinned_crds(findings))
     inputs.findings[:0] = findings
     return inputs
 
@@ -115,35 +119,35 @@ def pinned_crds(findings: list[Finding]) -> list[Manifest]:
     if not os.path.isdir(CRDS):
         return []
     confine(CRDS)
-    return [crd for source in _sources(walk(CRDS), findings) for crd in read_manifests(source, findings)]
+    return [crd for source in read_sources(walk(CRDS), findings) for crd in read_manifests(source, findings)]
 
 
 def gather(
-    name: str | None, sources: Iterable[Source], context: Source | None, crds: list[Manifest]
+    name: str | None,
+    sources: Iterable[Source],
+    context: Source | None,
+    crds: list[Manifest],
+    read: Read = read_manifests,
 ) -> Inputs:
     """Read sources, from wherever they come, as one cluster."""
     inputs = Inputs(name, crds=crds)
+    by_file = {source.name: _read_file(source, inputs.findings, read) for source in sources}
     if context:
         _read_context(context, inputs)
-    by_file: dict[str, list[Manifest]] = {}
-    for source in sources:
-        if os.path.basename(source.name) not in (KUSTOMIZATION, "kustomization.yml", "Kustomization"):
-            by_file[source.name] = read_manifests(source, inputs.findings)
-        elif context and source.name == os.path.join(
-            os.path.dirname(context.name), "manifests", KUSTOMIZATION
-        ):
-            by_file[source.name] = read_manifests(source, inputs.findings)[:1]
-        else:
-            by_file[source.name] = [found for found in read_manifests(source, []) if not _is_listing(found)]
-    for file, found in list(by_file.items()):
-        if context and found and _is_listing(found[0]) and os.path.dirname(file).endswith("manifests"):
-            _keep_listed(file, by_file, inputs.findings)
-    inputs.manifests = [found for file in by_file.values() for found in file if not _is_listing(found)]
+        listing = os.path.join(os.path.dirname(context.name), "manifests", KUSTOMIZATION)
+        if by_file.get(listing):
+            _keep_listed(listing, by_file, inputs.findings)
+    inputs.manifests = [found for file in by_file.values() for found in file if found.group != _KUSTOMIZE]
     return inputs
 
 
-def _is_listing(manifest: Manifest) -> bool:
-    return manifest.group == "kustomize.config.k8s.io"
+def _read_file(source: Source, findings: list[Finding], read: Read) -> list[Manifest]:
+    if not source.name.endswith((KUSTOMIZATION, "kustomization.yml")):
+        return read(source, findings)
+    problems: list[Finding] = []  # kustomize's own file needs no kind
+    manifests = read(source, problems)
+    findings += (problem for problem in problems if problem.rule != NOT_AN_OBJECT.name)
+    return manifests
 
 
 def _keep_listed(file: str, by_file: dict[str, list[Manifest]], findings: list[Finding]) -> None:
@@ -192,7 +196,7 @@ def _check_sizes(context: Context, origin: Origin) -> Iterator[Finding]:
     return iter(values.findings)
 
 
-def _sources(paths: Iterable[str], findings: list[Finding]) -> Iterator[Source]:
+def read_sources(paths: Iterable[str], findings: list[Finding]) -> Iterator[Source]:
     for path in paths:
         try:
             if path == "-":

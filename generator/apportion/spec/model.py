@@ -17,16 +17,17 @@ Labels = dict[str, str]
 Quantities = dict[str, Written]
 Amount = Written | Quantities
 Provider = Literal["none", "coreweave", "karpenter"]
+Search = Literal["MayStopSearch", "TryNextFlavor"]
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 
 
-class Patchable(Entry):
+class Patchable(Entry, kw_only=True):
     patch: Annotated[
         dict[str, Json], doc("JSON Merge Patches, keyed by kind, for the objects that this entry renders.")
     ] = {}
 
 
-class Sync(Patchable):
+class Sync(Patchable, kw_only=True):
     """The tool that applies out/NAME/manifests."""
 
     tool: Annotated[Literal["argocd", "flux"], doc("Which tool.")]
@@ -39,7 +40,7 @@ class Sync(Patchable):
     secret: Annotated[str | None, doc("Flux only: the Secret with the repository's credentials.")] = None
 
 
-class Topology(Patchable):
+class Topology(Patchable, kw_only=True):
     """A topology in its long form."""
 
     levels: Annotated[list[str], doc("Node labels, widest first.")]
@@ -119,7 +120,7 @@ class Away(Entry):
     pools: Annotated[list[str | AwayPool], doc("The pools whose taints they tolerate for this attempt.")]
 
 
-class ArmadaLimits(Entry):
+class ArmadaLimits(Entry, kw_only=True):
     """Shares of an Armada pool that one queue may use at one priority."""
 
     limit: Annotated[Quantities, doc("A percentage for each resource.")] = {}
@@ -135,7 +136,7 @@ class ArmadaClass(ArmadaLimits):
     away: Annotated[list[Away], doc("Where its jobs go, in order, if there is no room at home.")] = []
 
 
-class Priority(Patchable):
+class Priority(Patchable, kw_only=True):
     """A priority that jobs can name."""
 
     value: Annotated[int, doc("Higher goes first.")]
@@ -144,14 +145,14 @@ class Priority(Patchable):
 
 
 class Quota(Entry):
-    """A holder's part of a pool. Amounts are `4 nodes`, `12 gpus`, `50%`, `rest`, 0, or a map of quantities."""
+    """A part of a pool. Amounts are `4 nodes`, `12 gpus`, `50%`, `rest`, 0, or a map of quantities."""
 
     nominal: Annotated[Amount, doc("What is guaranteed.")] = 0
     borrow: Annotated[Amount | None, doc("The most to borrow from the cohort; by default no limit.")] = None
     lend: Annotated[Amount | None, doc("The most to lend to the cohort; by default no limit.")] = None
 
 
-class Holder(Patchable):
+class Holder(Patchable, kw_only=True):
     quota: Annotated[dict[str, Quota], doc("By pool: an amount, or `{nominal, borrow, lend}`.")] = {}
     order: Annotated[list[str], doc("Pools in order of preference; the rest follow as under `quota`.")] = []
     weight: Annotated[Written | None, doc("Its weight in fair sharing.")] = None
@@ -181,6 +182,16 @@ class Preemption(Entry):
         doc("Borrowers of its quota; Any by default in a cohort."),
     ] = None
     borrow_within_cohort: Annotated[BorrowWithinCohort | None, doc("Others, while it borrows itself.")] = None
+
+
+class FlavorFungibility(Entry):
+    """Whether to look at later pools before borrowing or preempting."""
+
+    when_can_borrow: Annotated[Search | None, doc("If a job fits this pool by borrowing.")] = None
+    when_can_preempt: Annotated[Search | None, doc("If a job fits this pool by preempting.")] = None
+    preference: Annotated[
+        Literal["BorrowingOverPreemption", "PreemptionOverBorrowing"] | None, doc("If both go on searching.")
+    ] = None
 
 
 class AdmissionCheck(Entry):
@@ -216,6 +227,7 @@ class Queue(Holder):
     ] = None
     cohort: Annotated[str | None, doc("The cohort with which it shares unused quota.")] = None
     preemption: Annotated[Preemption | None, doc("Whom its waiting jobs may evict.")] = None
+    flavor_fungibility: Annotated[FlavorFungibility | None, doc("When to try the next pool.")] = None
     queueing_strategy: Annotated[
         Literal["BestEffortFIFO", "StrictFIFO"] | None,
         doc("Whether a job that does not fit blocks later ones."),
@@ -238,7 +250,7 @@ class Namespace(Patchable):
     external: Annotated[bool, doc("With true it is owned elsewhere, and no Namespace is rendered.")] = False
 
 
-class Device(Patchable):
+class Device(Patchable, kw_only=True):
     """A device plugin on some pools."""
 
     plugin: Annotated[Literal["intel-iaa", "intel-dsa", "nvidia", "amd"], doc("Which plugin.")]
@@ -263,7 +275,7 @@ class Device(Patchable):
     namespace: Annotated[str | None, doc("By default device-plugins, or the Intel operator's own.")] = None
 
 
-class Nodes(Entry):
+class Nodes(Entry, kw_only=True):
     zone: Annotated[str | None, doc("Only nodes in this zone.")] = None
     labels: Annotated[Labels, doc("Only nodes with these labels.")] = {}
 
@@ -287,7 +299,7 @@ class Subset(Nodes):
     patch: Annotated[Json, doc("A strategic merge patch for its pods, bare or under `Pod`.")] = {}
 
 
-class Spread(Patchable):
+class Spread(Patchable, kw_only=True):
     """How one workload's pods are spread over pools."""
 
     namespace: Annotated[str, doc("The workload's namespace.")]

@@ -7,10 +7,13 @@ from apportion.cluster.providers import COREWEAVE_TYPES
 from apportion.kube.fields import FieldPath, Json
 from apportion.kube.findings import near_match
 from apportion.kube.quantity import UNIT, Resources, is_gpu, show
+from apportion.kube.taints import toleration_for
 from apportion.spec import model, rules
 from apportion.spec.amounts import Portion, parse_portion, scale
 from apportion.spec.devices import advertised
 from apportion.spec.values import Values
+
+ARMADA_POOL_LABEL, DEFAULT_ARMADA_POOL = "armadaproject.io/pool", "default"
 
 
 class Pool(Struct):
@@ -31,6 +34,17 @@ class Pool(Struct):
     @property
     def draining(self) -> bool:
         return self.entry.state == "draining"
+
+    @property
+    def own_labels(self) -> dict[str, str]:
+        """Those to put on its nodes: all but the one that the provider adds."""
+        added = (providers.POOL_LABELS.get(self.provider), self.name)
+        return {key: value for key, value in self.labels.items() if (key, value) != added}
+
+    @property
+    def tolerations(self) -> list[Json]:
+        """What a pod needs to run on its nodes."""
+        return [toleration_for(taint) for taint in (*self.taints, *self.provider_taints)]
 
     def worth(self, portion: Portion) -> Resources:
         """The resources in a portion of a pool of known size."""
@@ -79,6 +93,8 @@ def resolve_pool(name: str, spec: model.Spec, values: Values) -> Pool:
     entry, path = spec.pools[name], ("pools", name)
     provider = entry.provider or spec.provider
     labels = entry.labels if provider == "none" else {providers.POOL_LABELS[provider]: name} | entry.labels
+    if spec.scheduler == "armada" and entry.armada.pool != DEFAULT_ARMADA_POOL:
+        labels = labels | {ARMADA_POOL_LABEL: entry.armada.pool}
     pool = Pool(name, entry, provider, labels, values.taints((*path, "taints"), entry.taints))
     _count_nodes(pool, values)
     _measure_node(pool, spec, values)

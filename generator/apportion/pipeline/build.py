@@ -1,0 +1,70 @@
+"""One environment from its spec through render, gate and checks to the content of its files."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from apportion.gate.admission import Verdict
+from apportion.kube.findings import Finding, Refusal, has_errors
+from apportion.pipeline.examine import examine, in_environment
+from apportion.pipeline.inputs import CONTEXT, Inputs, pinned_crds
+from apportion.render import includes
+from apportion.render.builder import Builder
+from apportion.render.context import ContextOrigin, context_of, context_text
+from apportion.render.files import object_files, with_header
+from apportion.render.readme import readme
+from apportion.render.systems import render_all
+from apportion.render.templates import Templates
+from apportion.spec.environment import load_environment
+from apportion.spec.rules import MISSING_KEY
+
+
+class Build(Struct):
+    findings: list[Finding]
+    builder: Builder | None = None  # None if the spec is too broken to render
+    files: dict[str, bytes] = {}  # by path within out/NAME; empty if there are errors
+
+
+def build(name: str, file: str) -> Build:
+    result = Build([])
+    try:
+        _build(name, file, result)
+    except Refusal as refusal:
+        result.findings += refusal.findings
+    result.findings = in_environment(name, result.findings)
+    return result
+
+
+def _build(name: str, file: str, result: Build) -> None:
+    findings, templates = result.findings, Templates()
+    environment = load_environment(name, file, findings)
+    included = includes.read(environment.layers.includes, templates, findings)
+    crds = pinned_crds(findings)
+    findings += templates.check()
+    if has_errors(findings):
+        return
+
+    builder = result.builder = Builder(environment, templates, crds)
+    render_all(builder, included)
+    texts = object_files(builder)
+    if has_errors(builder.findings):  # the gate would only report what follows from those
+        findings += builder.findings
+        return
+
+    context = context_of(environment)
+    manifests = [rendered.manifest for rendered in builder.objects]
+    examination = examine(Inputs(name, manifests, crds, context, ContextOrigin(environment.layers)))
+    findings += [*examination.findings, *_without_namespace(examination.verdicts)]
+    if not has_errors(findings):
+        texts |= {CONTEXT: context_text(context), "README.md": readme(builder, examination.cluster)}
+    findings += builder.findings
+    if not has_errors(findings):
+        result.files = {path: with_header(path, text) for path, text in texts.items()}
+
+
+def _without_namespace(verdicts: list[Verdict]) -> Iterator[Finding]:
+    """kubectl would fill one in; Flux refuses the object."""
+    for verdict in verdicts:
+        if verdict.stored.namespace and not verdict.manifest.namespace:
+            message = f"a {verdict.manifest.kind} needs a namespace to be synced"
+            yield MISSING_KEY.on(verdict.manifest, ("metadata",), message, "add `metadata.namespace`")

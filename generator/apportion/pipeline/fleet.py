@@ -1,0 +1,95 @@
+"""Rendering several environments, all or none."""
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from apportion.kube.findings import Finding, Location, Refusal, has_errors
+from apportion.kube.words import plural
+from apportion.pipeline import rules, store, workers
+from apportion.pipeline.build import build
+from apportion.pipeline.examine import in_environment
+from apportion.pipeline.store import Plan
+from apportion.spec.repository import ENVIRONMENTS, spec_files
+
+_MOST_STALE_FILES = 10
+
+
+class Outcome(Struct):
+    findings: list[Finding]
+    environments: int
+    written: int = 0
+    removed: int = 0
+
+
+def known_environments() -> set[str]:
+    """Those with a spec, and those that have only a folder in out/."""
+    return {*spec_files(), *store.folders()}
+
+
+def render(names: Sequence[str], *, check: bool, prune: bool, strict: bool) -> Outcome:
+    if obstacles := store.obstacles():
+        raise Refusal(*obstacles)
+    specs = spec_files()
+    with store.locked(writing=not check):
+        chosen = [(name, specs[name]) for name in names if name in specs]
+        plans = workers.each(functools.partial(_prepare, not check), chosen)
+        orphans = [plan for name in names if name not in specs and (plan := store.plan(name, {})).remove]
+        if not plans and not orphans:
+            hint = "run `apportion init`, or use -C DIR to name the repository's root"
+            raise Refusal(
+                rules.NO_INPUT.at(Location(ENVIRONMENTS), "there is no environment to render", hint)
+            )
+        findings = [finding for plan in plans for finding in plan.findings]
+        if prune:
+            plans += orphans
+        else:
+            findings += (finding for orphan in orphans for finding in _orphaned(orphan))
+        if check:
+            findings += (
+                finding for plan in plans for finding in in_environment(plan.name, list(_stale(plan)))
+            )
+            if os.path.lexists(store.STAGING):
+                hint = "run apportion render"
+                findings.append(
+                    rules.STALE_OUTPUT.at(Location(store.STAGING), "a render was interrupted", hint)
+                )
+        if check or has_errors(findings) or (strict and any(f.severity == "warning" for f in findings)):
+            return Outcome(findings, len(chosen))
+        store.commit(plans)
+    written = sum(len(plan.create) + len(plan.replace) for plan in plans)
+    return Outcome(findings, len(chosen), written, sum(len(plan.remove) for plan in plans))
+
+
+def _prepare(writing: bool, environment: tuple[str, str]) -> Plan:
+    built = build(*environment)
+    if not built.files:
+        return Plan(environment[0], findings=built.findings)
+    plan = store.plan(environment[0], built.files)
+    if writing and not plan.findings:
+        store.stage(plan, built.files)
+    plan.findings = built.findings + in_environment(plan.name, plan.findings)
+    return plan
+
+
+def _orphaned(plan: Plan) -> list[Finding]:
+    message = f"there is no spec {ENVIRONMENTS}/{plan.name}.yaml for this output"
+    hint = "restore the spec, or delete the output with `apportion render --prune`"
+    return in_environment(plan.name, [rules.ORPHANED_OUTPUT.at(Location(plan.folder), message, hint)])
+
+
+def _stale(plan: Plan) -> Iterator[Finding]:
+    hint = "run apportion render and commit the result"
+    stale = [
+        *((path, line, "this file is not what the spec renders to") for path, line in plan.replace.items()),
+        *((path, None, "this file is missing") for path in plan.create),
+        *((path, 1, "the spec no longer renders this file") for path in plan.remove),
+    ]
+    for path, line, message in stale[:_MOST_STALE_FILES]:
+        yield rules.STALE_OUTPUT.at(Location(f"{plan.folder}/{path}", line), message, hint)
+    if more := stale[_MOST_STALE_FILES:]:
+        yield rules.STALE_OUTPUT.at(
+            Location(plan.folder), f"{plural(len(more), 'more file')} out of date", hint
+        )

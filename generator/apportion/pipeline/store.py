@@ -1,0 +1,169 @@
+"""The files in out/. Changes are first staged beside them, and moved in once every environment has passed."""
+
+import contextlib
+import errno
+import fcntl
+import itertools
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from apportion.kube.findings import Finding, Location
+from apportion.pipeline import rules
+from apportion.render.files import KUSTOMIZATION, is_generated
+from apportion.spec.repository import OUT
+
+STAGING = f"{OUT}/.staging"
+
+
+class Plan(Struct):
+    """What must happen in one environment's folder. Paths are within it."""
+
+    name: str
+    create: list[str] = []
+    replace: dict[str, int] = {}  # each with the first line that differs
+    remove: list[str] = []
+    findings: list[Finding] = []
+
+    @property
+    def folder(self) -> str:
+        return f"{OUT}/{self.name}"
+
+
+def plan(name: str, files: dict[str, bytes]) -> Plan:
+    result = Plan(name)
+    if os.path.lexists(result.folder) and not _is_folder(result.folder):
+        result.findings.append(_in_the_way(result.folder))
+        return result
+    present = dict(_scan(result.folder, "")) if os.path.isdir(result.folder) else {}
+    for path, entry in present.items():
+        if entry.is_dir(follow_symlinks=False):
+            blocks = path in files
+        elif not entry.is_file(follow_symlinks=False):
+            blocks = path in files or _is_above(path, files)
+        else:
+            blocks = _compare(entry.path, path, files, result)
+        if blocks:
+            result.findings.append(_in_the_way(entry.path))
+    result.create = [path for path in files if path not in present]
+    return result
+
+
+def _compare(file: str, path: str, files: dict[str, bytes], result: Plan) -> bool:
+    """Plan for a regular file. True if it is someone else's and in the way."""
+    wanted = files.get(path)
+    with open(file, "rb", buffering=0) as stream:
+        content = stream.read(2 * len(wanted or b"") + 1000)
+    if content == wanted or content.replace(b"\r\n", b"\n") == wanted:
+        return False
+    if not is_generated(content):
+        return wanted is not None or _is_above(path, files)
+    if wanted is None:
+        result.remove.append(path)
+    else:
+        pairs = enumerate(itertools.zip_longest(content.splitlines(), wanted.splitlines()), 1)
+        result.replace[path] = next((line for line, (old, new) in pairs if old != new), 1)
+    return False
+
+
+def stage(change: Plan, files: dict[str, bytes]) -> None:
+    paths = [*change.create, *change.replace]
+    for folder in {os.path.dirname(path) for path in (*paths, *change.remove)}:
+        target = f"{change.folder}/{folder}"
+        if os.path.isdir(target) and not os.access(target, os.W_OK):  # found now, nothing is half done
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), target)
+        os.makedirs(f"{STAGING}/{change.name}/{folder}", exist_ok=True)
+    for path in paths:
+        with open(f"{STAGING}/{change.name}/{path}", "xb") as stream:
+            stream.write(files[path])
+
+
+def commit(changes: list[Plan]) -> None:
+    """Move the staged files in, each atomically: the listing after what it lists, and removals last."""
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        for change in changes:
+            if change.create and not os.path.isdir(change.folder):
+                os.rename(f"{STAGING}/{change.name}", change.folder)
+                continue
+            for folder in {os.path.dirname(path) for path in change.create}:
+                os.makedirs(f"{change.folder}/{folder}", exist_ok=True)
+            for path in sorted([*change.create, *change.replace], key=lambda path: path == KUSTOMIZATION):
+                os.replace(f"{STAGING}/{change.name}/{path}", f"{change.folder}/{path}")
+        for change in changes:
+            for path in change.remove:
+                os.remove(f"{change.folder}/{path}")
+            for folder in {os.path.dirname(path) for path in change.remove}:
+                with contextlib.suppress(OSError):  # only while they are empty
+                    os.removedirs(f"{change.folder}/{folder}")
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
+
+
+@contextlib.contextmanager
+def locked(writing: bool) -> Iterator[None]:
+    """Hold the repository against other renders. A writer starts and ends with nothing staged."""
+    root = os.open(".", os.O_RDONLY)
+    mode = fcntl.LOCK_EX if writing else fcntl.LOCK_SH
+    try:
+        try:
+            fcntl.flock(root, mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            print("Waiting for another render of this repository to finish.", file=sys.stderr)
+            fcntl.flock(root, mode)
+        with _staging() if writing else contextlib.nullcontext():
+            yield
+    finally:
+        os.close(root)
+
+
+@contextlib.contextmanager
+def _staging() -> Iterator[None]:
+    had_out = os.path.lexists(OUT)
+    if os.path.lexists(STAGING):
+        shutil.rmtree(STAGING)
+    try:
+        yield
+    finally:
+        shutil.rmtree(STAGING, ignore_errors=True)
+        if not had_out:
+            with contextlib.suppress(OSError):
+                os.rmdir(OUT)
+
+
+def obstacles() -> list[Finding]:
+    """A link or a file in place of out/ or of the staging folder."""
+    return [_in_the_way(path) for path in (OUT, STAGING) if os.path.lexists(path) and not _is_folder(path)][
+        :1
+    ]
+
+
+def folders() -> list[str]:
+    """The names of the folders in out/."""
+    names = os.listdir(OUT) if os.path.isdir(OUT) else []
+    return sorted(name for name in names if _is_folder(f"{OUT}/{name}") and not name.startswith("."))
+
+
+def _scan(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        yield prefix + entry.name, entry
+        if entry.is_dir(follow_symlinks=False):
+            yield from _scan(entry.path, f"{prefix}{entry.name}/")
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _is_above(path: str, files: dict[str, bytes]) -> bool:
+    return "." not in path and any(file.startswith(f"{path}/") for file in files)
+
+
+def _in_the_way(path: str) -> Finding:
+    what = "a symbolic link" if os.path.islink(path) else "something that apportion did not write"
+    hint = "move it away; to sync a file of your own, name it in the spec's `include`"
+    return rules.FOREIGN_FILE.at(Location(path, 1), f"{what} stands where output belongs", hint)

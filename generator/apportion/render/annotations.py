@@ -1,0 +1,58 @@
+"""The annotations that tell Argo CD and Flux how to treat an object. Both tools' are always written."""
+
+from apportion.kube import kinds
+from apportion.kube.fields import Json, dig, merge_patch
+from apportion.kube.manifest import Manifest
+
+SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
+FLUX = "kustomize.toolkit.fluxcd.io/"
+
+# Losing one of these loses nodes, or everything inside it.
+PROTECTED = {
+    kinds.COREWEAVE_NODE_POOL,
+    kinds.KARPENTER_NODE_POOL,
+    kinds.NAMESPACE,
+    kinds.CRD,
+    kinds.KAIWO_QUEUE_CONFIG,
+}
+# A client-side apply stores a copy of the object in an annotation, and those hold 256 KiB in all.
+_LARGEST_CLIENT_SIDE = 200_000
+
+
+def protect(manifest: Manifest) -> Json:
+    """Keep an object when it leaves Git or its application is deleted, without holding the sync open."""
+    if manifest.type not in PROTECTED:
+        return manifest.data
+    wanted = {
+        SYNC_OPTIONS: "Prune=false,Delete=false",
+        COMPARE_OPTIONS: "IgnoreExtraneous",
+        f"{FLUX}prune": "disabled",
+    }
+    return annotate(manifest.data, wanted)
+
+
+def for_content(manifest: Manifest, text: str) -> Json:
+    """Keep Flux from rewriting `${...}` and `$$`, and Argo CD from failing on a large object."""
+    wanted = {}
+    if "${" in text or "$$" in text:
+        wanted[f"{FLUX}substitute"] = "disabled"
+    if manifest.type == kinds.CRD or len(text) > _LARGEST_CLIENT_SIDE:
+        wanted[SYNC_OPTIONS] = "ServerSideApply=true"
+    return annotate(manifest.data, wanted) if wanted else manifest.data
+
+
+def annotate(data: Json, wanted: dict[str, str]) -> Json:
+    """Add annotations, and options to Argo CD's lists of them. What the object says itself stands."""
+    present = dig(data, "metadata", "annotations") or {}
+    if not isinstance(data.get("metadata"), dict) or not isinstance(present, dict):
+        return data  # for the gate to refuse
+    added = {}
+    for key, value in wanted.items():
+        if key not in present:
+            added[key] = value
+        elif key in (SYNC_OPTIONS, COMPARE_OPTIONS) and isinstance(own := present[key], str):
+            options = [option for option in value.split(",") if option.partition("=")[0] not in own]
+            added[key] = ",".join(filter(None, [own, *options]))
+    annotated: Json = merge_patch(data, {"metadata": {"annotations": added}})
+    return annotated

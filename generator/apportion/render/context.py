@@ -1,0 +1,66 @@
+"""The environment's context: what the checks need to know beyond the manifests."""
+
+from msgspec import Struct, to_builtins
+
+from apportion.cluster.context import Context, PoolSize
+from apportion.kube.documents import to_yaml
+from apportion.kube.fields import FieldPath
+from apportion.kube.findings import Location
+from apportion.kube.quantity import Resources, spell
+from apportion.kube.taints import spell_taint
+from apportion.spec.environment import Environment
+from apportion.spec.layers import Layers
+
+
+class ContextOrigin(Struct):
+    """The context has the spec's own keys, but for two."""
+
+    layers: Layers
+
+    def locate(self, path: FieldPath) -> Location:
+        if path[:1] == ("replicas",) and len(path) > 1:
+            path = ("spreads", str(path[1]).partition("/")[2], "replicas")
+        elif path[:1] == ("pools",) and path[2:3] == ("node",):
+            path = (*path[:2], "capacity", *path[3:])
+        return self.layers.locate(path)
+
+
+def context_of(environment: Environment) -> Context:
+    spec = environment.spec
+    pools = {
+        name: PoolSize(
+            nodes=pool.nodes,
+            min_nodes=pool.min_nodes,
+            node=_spelled(pool.node),
+            set_aside=_spelled(pool.set_aside),
+            labels=pool.labels,
+            taints=[spell_taint(taint) for taint in pool.taints],
+            draining=pool.draining,
+        )
+        for name, pool in environment.pools.items()
+    }
+    replicas = {
+        f"{spread.namespace}/{name}": spread.replicas
+        for name, spread in spec.spreads.items()
+        if spread.replicas is not None
+    }
+    return Context(
+        version=1,
+        scheduler=spec.scheduler,
+        sync=spec.sync.tool if spec.sync else None,
+        versions=spec.versions,
+        pools=pools,
+        unmetered=spec.unmetered,
+        replicas=replicas,
+        policies=spec.policies,
+        expect=spec.expect,
+        waivers=spec.waivers,
+    )
+
+
+def context_text(context: Context) -> str:
+    return to_yaml(to_builtins(context))
+
+
+def _spelled(resources: Resources) -> dict[str, str | int | float]:
+    return {resource: spell(resource, amount) for resource, amount in resources.items()}

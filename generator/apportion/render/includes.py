@@ -1,0 +1,81 @@
+"""The user's own manifests and templates."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from apportion.kube import kinds
+from apportion.kube.findings import Finding, Refusal
+from apportion.kube.manifest import FileOrigin, read_manifests
+from apportion.kube.quantity import spell
+from apportion.kube.source import Source
+from apportion.render.builder import Builder
+from apportion.render.origin import SpecOrigin
+from apportion.render.templates import Templates, template_name
+from apportion.spec import rules
+from apportion.spec.layers import Include
+from apportion.spec.repository import read_inside
+
+_SUFFIXES = (".yaml", ".yml", ".json", ".j2")
+
+
+def render(builder: Builder, sources: list[Source]) -> None:
+    first = len(builder.objects)
+    for source in sources:
+        if source.name.endswith(".j2"):
+            builder.add(template_name(source), (), {}, _variables(builder))
+            continue
+        for manifest in read_manifests(source, builder.findings):
+            assert isinstance(manifest.origin, FileOrigin)
+            origin = SpecOrigin(builder.environment.layers, (), {}, manifest.data, file=manifest.origin)
+            builder.adopt(manifest, origin)
+    for rendered in builder.objects[first:]:
+        manifest = rendered.manifest
+        if manifest.group in (kinds.ARMADA, kinds.KUEUE_CONFIGURATION.group):
+            rendered.folder = "reference"  # no API server takes these, but the checks read them
+
+
+def read(includes: list[Include], templates: Templates, findings: list[Finding]) -> list[Source]:
+    sources: dict[str, Source] = {}
+    for include in includes:
+        try:
+            for path in _files(include):
+                source = read_inside(path, include.origin)
+                sources[source.name] = source
+                if source.name.endswith(".j2"):
+                    templates.include(source)
+        except Refusal as refusal:
+            findings += refusal.findings
+    return list(sources.values())
+
+
+def _files(include: Include) -> Iterator[str]:
+    if not os.path.isdir(include.path):
+        yield include.path
+        return
+    found = sorted(
+        path.as_posix() for path in Path(include.path).rglob("*") if path.suffix.lower() in _SUFFIXES
+    )
+    if not found:
+        message = f"the folder {include.path} holds no manifests"
+        raise Refusal(rules.UNDEFINED.at(include.origin.locate(()), message, "check the path"))
+    yield from found
+
+
+def _variables(builder: Builder) -> dict[str, Any]:
+    pools = {
+        name: {
+            "labels": pool.labels,
+            "taints": pool.taints,
+            "tolerations": pool.tolerations,
+            "nodes": pool.nodes,
+            "node": {resource: spell(resource, amount) for resource, amount in pool.node.items()},
+        }
+        for name, pool in builder.pools.items()
+    }
+    queues = {
+        name: {"namespaces": queue.namespaces, "cohort": queue.cohort}
+        for name, queue in builder.spec.queues.items()
+    }
+    return {"spec": builder.environment.layers.data, "pools": pools, "queues": queues}

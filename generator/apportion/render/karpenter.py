@@ -1,0 +1,74 @@
+"""Karpenter's NodePools."""
+
+from msgspec import to_builtins
+
+from apportion.cluster.providers import INSTANCE_TYPE_LABEL
+from apportion.kube.fields import Json, dig
+from apportion.kube.quantity import is_gpu, spell
+from apportion.kube.selectors import requirements
+from apportion.render.builder import Builder
+from apportion.render.origin import Fields
+from apportion.spec import rules
+from apportion.spec.pools import Pool
+
+_CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type"
+_NODE_CLASS_GROUPS = {"EC2NodeClass": "karpenter.k8s.aws", "AKSNodeClass": "karpenter.azure.com"}
+_FIELDS: Fields = {
+    ("spec", "limits"): ("nodes",),
+    ("spec", "template", "metadata", "labels"): ("labels",),
+    ("spec", "template", "spec", "taints"): ("taints",),
+    ("spec", "template", "spec", "requirements"): ("requirements",),
+    ("spec", "template", "spec", "nodeClassRef"): ("nodeClass",),
+}
+
+
+def render_pool(builder: Builder, pool: Pool) -> None:
+    entry, path = pool.entry, ("pools", pool.name)
+    if pool.min_nodes:
+        hint = "use `min: 0`; nodes appear when pods need them"
+        builder.report(rules.UNSUPPORTED, (*path, "nodes", "min"), "a Karpenter pool has no minimum", hint)
+    wanted = {_CAPACITY_TYPE_LABEL: "spot" if entry.spot else "on-demand"}
+    if entry.instance_type:
+        wanted[INSTANCE_TYPE_LABEL] = entry.instance_type
+    own = [requirement.get("key") for requirement in entry.requirements]
+    implied = {key: value for key, value in wanted.items() if key not in own and key not in pool.own_labels}
+    variables = {
+        "name": pool.name,
+        "labels": pool.own_labels,
+        "taints": pool.taints,
+        "requirements": entry.requirements + requirements(implied),
+        "node_class": _node_class(builder, pool),
+        "limits": _limits(pool),
+    }
+    for rendered in builder.add("karpenter/node-pool.yaml.j2", path, _FIELDS, variables):
+        if not entry.node_class and not dig(
+            rendered.manifest.data, "spec", "template", "spec", "nodeClassRef"
+        ):
+            hint = "add `nodeClass: EC2NodeClass/NAME`, or `{group, kind, name}` for another cloud"
+            builder.report(rules.MISSING_KEY, (*path, ""), "a Karpenter pool needs `nodeClass`", hint)
+
+
+def _node_class(builder: Builder, pool: Pool) -> Json | None:
+    written = pool.entry.node_class
+    if not isinstance(written, str):
+        reference: Json | None = to_builtins(written)
+        return reference
+    kind, _, name = written.partition("/")
+    if kind not in _NODE_CLASS_GROUPS:
+        hint = "write EC2NodeClass/NAME, AKSNodeClass/NAME, or {group, kind, name}"
+        builder.report(
+            rules.BAD_VALUE, ("pools", pool.name, "nodeClass"), f"{kind} is not a known kind", hint
+        )
+    return {"group": _NODE_CLASS_GROUPS.get(kind, kind), "kind": kind, "name": name}
+
+
+def _limits(pool: Pool) -> dict[str, str]:
+    """Memory is left out: a node that reports a little more than stated would cost the pool its last node."""
+    if pool.nodes is None:
+        return {}
+    per_node = {"cpu": pool.capacity["cpu"]} if "cpu" in pool.capacity else {}
+    per_node |= {
+        name: max(amount, pool.capacity.get(name, 0)) for name, amount in pool.node.items() if is_gpu(name)
+    }
+    limits = {resource: spell(resource, amount * pool.nodes) for resource, amount in per_node.items()}
+    return {"nodes": str(pool.nodes)} | limits

@@ -1,0 +1,76 @@
+"""From a field of a rendered object back to the line that a person can edit."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from apportion.kube.fields import FieldPath, Json
+from apportion.kube.findings import Location
+from apportion.kube.manifest import FileOrigin
+from apportion.kube.source import Source
+from apportion.spec.layers import Layers, Patch
+
+# For a field of an object, the key of the entry that sets it, or a function of the object and the field
+# that finds that key.
+Fields = Mapping[FieldPath, FieldPath | Callable[[Json, FieldPath], FieldPath]]
+
+_UNTOUCHED = object()
+
+
+class SpecOrigin(Struct):
+    layers: Layers
+    entry: FieldPath
+    fields: Fields
+    data: Json  # as the template made it
+    patches: Sequence[Patch] = ()
+    template: Source | None = None  # if it is the repository's own
+    file: FileOrigin | None = None  # if the object is included as it is
+    parts: Mapping[FieldPath, "tuple[SpecOrigin, FieldPath]"] = {}  # objects folded into this one
+
+    def locate(self, path: FieldPath) -> Location:
+        origin, path = self.resolve(path)
+        for patch, _ in origin.patches_at(path):
+            return patch.origin.locate(path)
+        if origin.file:
+            return origin.file.locate(path)
+        key = origin.key(path)
+        if key is None and origin.template and (location := _search(origin.template, path)):
+            return location
+        # A further step that leads nowhere makes it point at the entry's name, not at its value.
+        return origin.layers.locate(key if key is not None else (*origin.entry, ""))
+
+    def resolve(self, path: FieldPath) -> "tuple[SpecOrigin, FieldPath]":
+        """The object and field from which this field was folded, or itself."""
+        if not any(self.patches_at(path)):
+            for depth in range(len(path), 0, -1):
+                if part := self.parts.get(path[:depth]):
+                    return part[0], part[1] + path[depth:]
+        return self, path
+
+    def key(self, path: FieldPath) -> FieldPath | None:
+        """The spec key behind a field, if there is one."""
+        for depth in range(len(path), 0, -1):
+            if (key := self.fields.get(path[:depth])) is not None:
+                return self.entry + (key(self.data, path) if callable(key) else key + path[depth:])
+        return None
+
+    def patches_at(self, path: FieldPath) -> Iterator[tuple[Patch, Any]]:
+        """The patches that touch a field, the winner first, each with what it says there."""
+        for patch in reversed(self.patches) if path else ():
+            value: Any = patch.body
+            for step in path:
+                if not isinstance(value, dict):
+                    break
+                value = value.get(step, _UNTOUCHED)
+            if value is not _UNTOUCHED:
+                yield patch, value
+
+
+def _search(template: Source, path: FieldPath) -> Location | None:
+    """The first line of a template that writes a field's key."""
+    for key in reversed(path):
+        for number, line in enumerate(template.text.split("\n")):
+            if isinstance(key, str) and f"{key}:" in line:
+                return template.at(number, line.index(f"{key}:"), len(key))
+    return None
