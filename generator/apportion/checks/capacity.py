@@ -62,15 +62,8 @@ def _excess(cluster: Cluster, flavors: list[str], supply: Supply) -> Finding | N
     if not over:
         return None
     resource, *others = sorted(over, key=gpus_first)
-    shares = sorted(
-        (
-            (quota.nominal, holder, flavor)
-            for holder in cluster.holders_of(flavors)
-            for flavor in flavors
-            if (quota := holder.quotas.get(flavor, {}).get(resource)) and quota.nominal
-        ),
-        key=lambda share: -share[0],
-    )
+    shares = [(*share, flavor) for flavor in flavors for share in cluster.shares(flavor, resource)]
+    shares.sort(key=lambda share: -share[0])
     _, largest, flavor = shares[0]
     assert largest.manifest  # a cohort that is only named holds no quota
     holders = [

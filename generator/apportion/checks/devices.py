@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from apportion.checks import rules
 from apportion.checks.wording import at
-from apportion.cluster import providers
 from apportion.cluster.devices import Plugin
-from apportion.cluster.fit import spell_requirement
+from apportion.cluster.fit import Pod, spell_requirement
 from apportion.cluster.pools import Pool, Terms
 from apportion.cluster.view import Cluster
 from apportion.kube.fields import Json
 from apportion.kube.findings import Finding
 from apportion.kube.selectors import meets
-from apportion.kube.taints import repelling, spell_taint, toleration_for
+from apportion.kube.taints import spell_taint
 from apportion.kube.words import listing
 
 _ENFORCED_LEVEL = "pod-security.kubernetes.io/enforce"
@@ -52,15 +51,12 @@ def _needs(pool: Pool, plugin: Plugin) -> bool:
     return any(amount and plugin.serves(resource) for resource, amount in (pool.limits | pool.node).items())
 
 
+def _barriers(plugin: Plugin, pool: Pool) -> list[Json]:
+    return Pod({}, plugin.terms, plugin.tolerations).repelled_by(pool)
+
+
 def _runs_on(plugin: Plugin, pool: Pool) -> bool:
-    return pool.matches(plugin.terms) is not False and not repelling(pool.taints, _tolerations(plugin, pool))
-
-
-def _tolerations(plugin: Plugin, pool: Pool) -> list[Json]:
-    """CoreWeave lets every pod that asks for no GPU onto its CPU nodes."""
-    return plugin.tolerations + [toleration_for(providers.COREWEAVE_CPU_TAINT)] * (
-        pool.provider == "coreweave"
-    )
+    return pool.matches(plugin.terms) is not False and not _barriers(plugin, pool)
 
 
 def _repelled(cluster: Cluster, plugin: Plugin, hosts: list[Pool]) -> Iterator[Finding]:
@@ -70,7 +66,7 @@ def _repelled(cluster: Cluster, plugin: Plugin, hosts: list[Pool]) -> Iterator[F
     aimed = all(any(need["key"] not in general for need in term) for term in plugin.terms)
     by_taints: dict[str, list[Pool]] = {}
     for pool in hosts:
-        taints = repelling(pool.taints, _tolerations(plugin, pool))
+        taints = _barriers(plugin, pool)
         if taints and pool.matches(plugin.terms) is not False:
             wanted = _needs(pool, plugin) or (aimed and pool.is_meant_by(plugin.terms))
             if wanted and not any(_runs_on(other, pool) for other in siblings):
@@ -125,10 +121,10 @@ def overlapping(cluster: Cluster) -> Iterator[Finding]:
         managed = [
             pool.title
             for pool in cluster.pools
-            if pool.provider == "coreweave" and _needs(pool, plugin) and _runs_on(plugin, pool)
+            if pool.provider == "coreweave" and (pool.has_gpus or not pool.node) and _runs_on(plugin, pool)
         ]
         if plugin.family == "nvidia" and managed:
-            message = f"CoreWeave runs NVIDIA's plugin on {listing(managed, most=3)} already, and a second one is not supported"
+            message = f"CoreWeave already runs NVIDIA's plugin on {listing(managed, most=3)}"
             yield rules.PLUGIN_OVERLAP.on(plugin.manifest, ("metadata", "name"), message, "remove this one")
 
 
@@ -158,7 +154,7 @@ def _overlap(cluster: Cluster, first: Plugin, second: Plugin) -> Finding | None:
 
 
 def _same_ground(pool: Pool, first: Plugin, second: Plugin) -> bool:
-    """Whether, beyond the labels that the pool is known to meet, one plugin asks for no more than the other."""
+    """Whether, beyond what the pool is known to meet, one plugin asks for no more than the other."""
     one, other = (
         [[need for need in term if not pool.meets(need)] for term in plugin.terms]
         for plugin in (first, second)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from apportion.checks import rules
-from apportion.checks.wording import at, misspelling_of, suggest
+from apportion.checks.wording import misspelling_of, suggest
 from apportion.cluster import providers
 from apportion.cluster.pools import Pool
 from apportion.cluster.queues import MULTIKUEUE_CONTROLLER, PROVISIONING_CONTROLLER, Flavor
@@ -13,7 +13,7 @@ from apportion.kube.findings import Finding
 from apportion.kube.quantity import is_gpu
 from apportion.kube.selectors import HOSTNAME_LABEL, carries
 from apportion.kube.taints import repelling, toleration_for
-from apportion.kube.words import listing, plural
+from apportion.kube.words import listing
 
 _DEVICE_WORDS = (
     "intel.com/",
@@ -39,26 +39,26 @@ def in_use(cluster: Cluster) -> Iterator[Flavor]:
 def without_nodes(cluster: Cluster) -> Iterator[Finding]:
     nodes = [*cluster.pools, *(node for pool in cluster.pools for node in pool.members)]
     for flavor in in_use(cluster):
-        if not nodes or cluster.supply[flavor.name].pools or not _ruled_out(flavor, cluster.pools, nodes):
-            continue
-        key, meant = _culprit(flavor, nodes)
-        values = {node.labels[key] for node in nodes if key in node.labels}
-        keys = {known for node in nodes for known in node.labels}
-        near = suggest(flavor.labels[key], values) if values else suggest(key, keys)
-        alone = flavor.labels[key] not in values
-        wanted = (
-            f"{key}={flavor.labels[key]}" if alone else listing(f"{k}={v}" for k, v in flavor.labels.items())
-        )
-        yield rules.FLAVOR_WITHOUT_NODES.on(
-            flavor.manifest,
-            ("spec", "nodeLabels", key),
-            f"no node carries {wanted}, so the pods that flavor {flavor.name} admits stay Pending",
-            f"did you mean {meant}?"
-            if meant
-            else (alone and near) or "correct the labels, or add the nodes to the inputs",
-            notes=[f"the nodes have {key}: {listing(sorted(values))}"] if values else [],
-            severity="error" if meant else None,
-        )
+        if nodes and not cluster.supply[flavor.name].pools and _ruled_out(flavor, cluster.pools, nodes):
+            yield _unmatched(flavor, nodes)
+
+
+def _unmatched(flavor: Flavor, nodes: list[Pool]) -> Finding:
+    """Blame the label that the fewest nodes carry."""
+    key, value = min(flavor.labels.items(), key=lambda label: sum(label in n.labels.items() for n in nodes))
+    values = {node.labels[key] for node in nodes if key in node.labels}
+    keys = {name for node in nodes for name, found in node.labels.items() if found == value}
+    word, known = (value, values - {value}) if values else (key, keys)
+    alone = value not in values  # otherwise only the combination is unknown
+    wanted = listing(f"{name}={flavor.labels[name]}" for name in ([key] if alone else flavor.labels))
+    return rules.FLAVOR_WITHOUT_NODES.on(
+        flavor.manifest,
+        ("spec", "nodeLabels", key),
+        f"no node carries {wanted}, so the pods that flavor {flavor.name} admits stay Pending",
+        suggest(word, known if alone else (), "correct the labels, or add the nodes to the inputs"),
+        notes=[f"the nodes have {key}: {listing(sorted(values))}"] if values else [],
+        severity="error" if alone and misspelling_of(word, known) else None,
+    )
 
 
 def _ruled_out(flavor: Flavor, pools: list[Pool], nodes: list[Pool]) -> bool:
@@ -76,19 +76,6 @@ def _names_another_pool(flavor: Flavor, pool: Pool) -> bool:
     defined = {*pool.labels, *(choice["key"] for choice in pool.choices)}
     custom = (key for key in flavor.labels if "kubernetes.io/" not in key and "karpenter." not in key)
     return pool.provider == "karpenter" and not pool.observed and any(key not in defined for key in custom)
-
-
-def _culprit(flavor: Flavor, nodes: list[Pool]) -> tuple[str, str | None]:
-    """The label that the fewest nodes carry, and the spelling that was meant if it is a slip."""
-    key, value = min(
-        flavor.labels.items(), key=lambda label: sum(label in node.labels.items() for node in nodes)
-    )
-    values = {node.labels[key] for node in nodes if key in node.labels}
-    if values:
-        return key, None if value in values else misspelling_of(value, values)
-    return key, misspelling_of(
-        key, {name for node in nodes for name, found in node.labels.items() if found == value}
-    )
 
 
 def overlapping(cluster: Cluster) -> Iterator[Finding]:
@@ -111,52 +98,37 @@ def overlapping(cluster: Cluster) -> Iterator[Finding]:
             and not repelling(pool.taints, [toleration_for(taint) for taint in own.taints])
         ]
         if others:
-            message = f"flavor {flavor.name} also selects the nodes of {listing(others)}, so its jobs can land there"
+            message = f"flavor {flavor.name} also selects {listing(others)}, so its jobs can land there"
             hint = f"give pool {flavor.name} a label that only its nodes carry"
             yield rules.FLAVOR_OVERLAP.on(flavor.manifest, ("spec", "nodeLabels"), message, hint)
 
 
 def topology_levels(cluster: Cluster) -> Iterator[Finding]:
     for flavor in in_use(cluster):
-        levels, pools = cluster.topologies.get(flavor.topology or ""), cluster.supply[flavor.name].pools
-        if not levels:
+        topology = cluster.objects.get(kinds.TOPOLOGY, flavor.topology) if flavor.topology else None
+        if not topology:
             continue
-        nodes = [node for pool in pools for node in ([pool] if pool.observed else pool.members)]
-        wanted = [
-            level
-            for level in levels
-            if level != HOSTNAME_LABEL or any(level in node.labels for node in nodes)
-        ]
-        lacking = [node for node in nodes if not node.labels.keys() >= set(wanted)]
-        if not nodes:  # CoreWeave's A100 nodes are on no fabric
-            lacking = [
-                pool
-                for pool in pools
-                if "a100" in pool.labels.get(providers.INSTANCE_TYPE_LABEL, "")
-                and pool.provider == "coreweave"
-            ]
-            wanted = [level for level in levels if level.startswith("backend.coreweave.cloud/")]
-        if lacking and wanted:
-            level = next(level for level in wanted if level not in lacking[0].labels)
-            none = bool(nodes) and len(lacking) == len(nodes)
-            who = "no node" if none else listing((node.title for node in lacking), most=3)
-            effect = "it can place no job" if none else "Kueue places nothing there"
-            topology = cluster.objects.get(kinds.TOPOLOGY, flavor.topology or "")
-            assert topology
+        levels = cluster.topologies[topology.name]
+        nodes = [node for pool in cluster.supply[flavor.name].pools for node in pool.members or [pool]]
+        gaps = {node: gap for node in nodes if (gap := [level for level in levels if _lacks(node, level)])}
+        if gaps:
+            node, (level, *_) = next(iter(gaps.items()))
+            unusable = len(gaps) == len(nodes) and node.observed
+            who = "all nodes" if unusable else listing((found.title for found in gaps), most=3)
             yield rules.TOPOLOGY_LEVEL_MISSING.on(
                 topology,
                 ("spec", "levels", levels.index(level), "nodeLabel"),
-                f"{who} of flavor {flavor.name} {'has' if none else 'goes without'} the level {level}, so {effect}",
-                suggest(
-                    level,
-                    lacking[0].labels.keys() - set(levels),
-                    "label the nodes, or use a topology without it",
-                ),
-                notes=[
-                    f"the flavor names the topology{at(flavor.manifest.origin.locate(('spec', 'topologyName')))}"
-                ],
-                severity=None if none else "warning",
+                f"flavor {flavor.name} can place nothing on {who}, for lack of the label {level}",
+                suggest(level, node.labels.keys() - set(levels), "label the nodes, or drop the level"),
+                severity=None if unusable else "warning",
             )
+
+
+def _lacks(node: Pool, level: str) -> bool:
+    if node.observed:
+        return level not in node.labels and level != HOSTNAME_LABEL  # which every kubelet sets
+    is_a100 = node.labels.get(providers.INSTANCE_TYPE_LABEL) == "gd-8xa100-i128"
+    return is_a100 and level.startswith("backend.coreweave.cloud/")  # these nodes are on no fabric
 
 
 def not_advertised(cluster: Cluster) -> Iterator[Finding]:
@@ -169,19 +141,16 @@ def not_advertised(cluster: Cluster) -> Iterator[Finding]:
             if not amount or not is_device or cluster.configuration.generates(resource):
                 continue
             if problem := _unadvertised(cluster, flavor, resource):
-                holder = next(
-                    h for h in cluster.holders_of([flavor.name]) if resource in h.quotas[flavor.name]
-                )
+                _, holder = cluster.shares(flavor.name, resource)[0]
                 assert holder.manifest
                 message = f"{holder.title} has quota for {resource} in flavor {flavor.name}, but {problem}"
                 hint = "use the name that the nodes advertise, in quota and in jobs"
-                yield rules.RESOURCE_NOT_ADVERTISED.on(
-                    holder.manifest, holder.path(flavor.name, resource), message, hint
-                )
+                path = holder.path(flavor.name, resource)
+                yield rules.RESOURCE_NOT_ADVERTISED.on(holder.manifest, path, message, hint)
 
 
 def _unadvertised(cluster: Cluster, flavor: Flavor, resource: str) -> str | None:
-    """A plugin among the inputs knows better than a dump of the nodes, which may be older."""
+    """A plugin among the inputs knows better than a dump of the nodes, which may be older than it."""
     pools = cluster.supply[flavor.name].pools
     hosts = pools or [Pool(flavor.name, flavor.labels)]
     plugins = [
@@ -189,29 +158,15 @@ def _unadvertised(cluster: Cluster, flavor: Flavor, resource: str) -> str | None
         for plugin in cluster.plugins
         if plugin.serves(resource) and any(pool.matches(plugin.terms) is not False for pool in hosts)
     ]
-    if plugins:
-        reasons = [plugin.withholds(resource) for plugin in plugins]
-        return f"{plugins[0].manifest.ref} {reasons[0]}" if all(reasons) else None
-    if not pools or not all(pool.observed and pool.nodes and pool.node for pool in pools):
-        return (
-            "its nodes have no GPUs"
-            if pools and is_gpu(resource) and all(_lacks_gpus(pool) for pool in pools)
-            else None
-        )
-    if any(pool.node.get(resource) for pool in pools):
+    reasons = [plugin.withholds(resource) for plugin in plugins]
+    if plugins and all(reasons):
+        return f"{plugins[0].manifest.ref} {reasons[0]}"
+    offered = {name for pool in pools for name, amount in pool.node.items() if amount}
+    if resource in offered or not pools or not all(pool.node and pool.nodes for pool in pools):
         return None
-    domain = resource.partition("/")[0]
-    instead = sorted(
-        {
-            name
-            for pool in pools
-            for name, n in pool.node.items()
-            if n and (name.startswith(domain) or is_gpu(name))
-        }
-    )
-    offer = f"{listing(instead)} instead" if instead else "none"
-    return f"its {plural(len(pools), 'node')} advertise{'s' * (len(pools) == 1)} {offer}"
-
-
-def _lacks_gpus(pool: Pool) -> bool:
-    return bool(pool.node) and not pool.has_gpus
+    if plugins and not any(pool.node.get(resource) for pool in cluster.pools):
+        return None
+    instead = sorted(name for name in offered if is_gpu(name) or name.startswith(resource.partition("/")[0]))
+    if all(pool.observed for pool in pools) or (is_gpu(resource) and not instead):
+        return f"its nodes advertise {listing(instead)} instead" if instead else "its nodes advertise none"
+    return None

@@ -26,7 +26,7 @@ def read_jobs(
     before, last = len(findings), None
     for source in sources:
         last, first = Location(source.name), next(iter(read_documents(source, [])), None)
-        if isinstance(dig(first, "jobs"), list) and "kind" not in first:
+        if isinstance(first, dict) and isinstance(first.get("jobs"), list) and "kind" not in first:
             jobs += _submitted(first, source, gate, findings)
             continue
         for manifest in read_manifests(source, findings):

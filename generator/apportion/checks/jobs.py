@@ -25,16 +25,15 @@ def judge(cluster: Cluster, job: Job, placement: Placement) -> Iterator[Finding]
         hint = f"label it {QUEUE_LABEL}: NAME, or add a LocalQueue named default"
         yield _finding(rules.JOB_BYPASSES_QUOTA, job, placement.field, f"{who}: {placement.reason}", hint)
     elif not placement.admitted:
-        headline = placement.reason.partition(". ")[0] if placement.refusals else placement.reason
-        tried = placement.refusals if headline != placement.reason else {}
-        finding = _finding(
-            rules.JOB_NOT_ADMITTED,
-            job,
-            placement.field,
-            f"{who} is never admitted: {headline}",
-            _hint(cluster, job, placement),
+        by_pool = placement.cause == "pools"
+        message = (
+            f"{who} is never admitted: {placement.reason.partition('; ')[0] if by_pool else placement.reason}"
         )
-        yield structs.replace(finding, notes=tuple(f"{pool}: {reason}" for pool, reason in tried.items()))
+        finding = _finding(
+            rules.JOB_NOT_ADMITTED, job, placement.field, message, _hint(cluster, job, placement)
+        )
+        notes = tuple(f"{pool}: {why}" for pool, why in placement.refusals.items() if by_pool)
+        yield structs.replace(finding, notes=notes)
     for misfit in placement.misfits:
         path = (*job.pod_sets[0].path, "spec")
         hint = "change the pods to fit, or steer the job to another pool with a node selector"
@@ -103,7 +102,7 @@ def _dangling(cluster: Cluster, job: Job, placement: Placement) -> Iterator[Find
 
 
 def _hint(cluster: Cluster, job: Job, placement: Placement) -> str:
-    if placement.cause == "job":
+    if placement.cause in ("job", "pools"):
         return "change what the job asks for, or the queue's quota"
     if placement.cause != "reference":
         return "mend or release the queue"

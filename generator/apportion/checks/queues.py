@@ -12,7 +12,7 @@ from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.findings import Finding
 from apportion.kube.quantity import is_gpu
-from apportion.kube.selectors import NAMESPACE_NAME_LABEL, meets, selects
+from apportion.kube.selectors import meets, selects
 from apportion.kube.taints import repelling, spell_taint
 from apportion.kube.words import listing
 
@@ -86,18 +86,18 @@ def _candidates(cluster: Cluster, queue: Queue, carriers: dict[tuple[str, str], 
 def _not_selected(cluster: Cluster, queue: Queue, local: LocalQueue) -> Iterator[Finding]:
     verdict = cluster.objects.find(kinds.LOCAL_QUEUE, local.name, local.namespace)
     if verdict and verdict.manifest.namespace:  # otherwise it gets its namespace when it is applied
-        labels = cluster.namespaces.get(local.namespace, {NAMESPACE_NAME_LABEL: local.namespace})
+        labels = cluster.labels_of(local.namespace)
         unmet = [
             spell_requirement(need) for need in selector_term(queue.selector or {}) if not meets(labels, need)
         ]
         yield rules.UNREACHABLE_QUEUE.on(
             queue.manifest,
             _SELECTOR,
-            f"{queue.title} does not select namespace {local.namespace}, so jobs sent to it from there wait for ever",
+            f"{queue.title} does not select namespace {local.namespace}, so its jobs wait for ever",
             "label the namespace to match, or change the selector",
             notes=[
                 f"the namespace does not meet {listing(unmet)}",
-                f"LocalQueue {local.name} leads here{at(local.manifest.origin.locate(('spec', 'clusterQueue')))}",
+                f"LocalQueue {local.name} leads here{at(local.manifest.origin.locate(('spec',)))}",
             ],
         )
 
@@ -107,28 +107,21 @@ def gpus_without_cpu(cluster: Cluster) -> Iterator[Finding]:
     maximum = cluster.quota.maximum
     for queue in cluster.queues.values():
         for flavor, quotas in queue.quotas.items():
-            short = [
-                resource for resource in needed if resource not in quotas or not quotas[resource].nominal
-            ]
-            gpu = short and next(
-                (name for name in quotas if is_gpu(name) and maximum(queue, flavor, name)), None
-            )
-            if not gpu:
-                continue
             lacking = [
                 resource
-                for resource in short
-                if not any(
+                for resource in needed
+                if not (resource in quotas and quotas[resource].nominal)
+                and not any(
                     maximum(queue, name, resource)
                     for name in ([flavor] if resource in quotas else queue.quotas)
                 )
             ]
-            if lacking:
-                message = f"{queue.title} has {gpu} in flavor {flavor}, but no {listing(lacking, 'or')} to go with it"
-                hint = (
-                    f"give it {listing(lacking)} there; Kueue admits no job that asks for what has no quota"
-                )
-                path = queue.path(flavor, lacking[0] if lacking[0] in quotas else gpu)
+            if lacking and (
+                gpus := [name for name in quotas if is_gpu(name) and maximum(queue, flavor, name)]
+            ):
+                message = f"{queue.title} has {gpus[0]} in flavor {flavor}, but no {listing(lacking, 'or')}"
+                hint = f"give it {listing(lacking)} there; Kueue admits no job that asks for what has none"
+                path = queue.path(flavor, lacking[0] if lacking[0] in quotas else gpus[0])
                 yield rules.GPU_WITHOUT_CPU.on(queue.manifest, path, message, hint)
 
 
@@ -199,7 +192,7 @@ def flavor_caveats(cluster: Cluster) -> Iterator[Finding]:
     for name in (name for name in cluster.flavors if name not in plain):
         mixed = [
             holder.name
-            for holder in cluster.holders_of([name])
+            for holder in cluster.holders_of(name)
             if isinstance(holder, Queue) and not plain.isdisjoint(holder.quotas)
         ]
         if mixed:

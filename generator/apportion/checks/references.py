@@ -147,7 +147,7 @@ def pod_references(cluster: Cluster) -> Iterator[Finding]:
                     manifest.namespace,
                     severity,
                 )
-            name = pod.get("priorityClassName")
+            name = pod.get("priorityClassName") or ""
             labels = dig(manifest.data, "metadata", "labels") or {}
             placed = QUEUE_LABEL in labels and PRIORITY_LABEL not in labels  # then placing the job reports it
             if name and name not in BUILT_IN_PRIORITIES and not placed and not cluster.armada:

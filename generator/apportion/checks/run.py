@@ -12,6 +12,7 @@ from apportion.checks import (
     jobs,
     kaiwo,
     node_pools,
+    policies,
     queues,
     references,
     spreads,
@@ -55,6 +56,7 @@ CHECKS: tuple[Check, ...] = (
     spreads.nodes,
     spreads.counts,
     spreads.settings,
+    spreads.patches,
     kaiwo.rejected,
     kaiwo.deleted,
     kaiwo.settings,
@@ -68,6 +70,7 @@ CHECKS: tuple[Check, ...] = (
     sync.waves,
     sync.autoscaled_targets,
     sync.substitutions,
+    policies.breaches,
 )
 
 

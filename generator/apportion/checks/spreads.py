@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from apportion.checks import rules
 from apportion.checks.references import missing, unchecked
-from apportion.checks.wording import at, suggest
+from apportion.checks.wording import at
 from apportion.cluster.fit import Pod
 from apportion.cluster.jobs import QUEUE_LABEL
 from apportion.cluster.pools import Pool, Terms
@@ -216,7 +216,6 @@ def settings(cluster: Cluster) -> Iterator[Finding]:
                 yield setting(
                     manifest, ("spec", "subsets", index, "maxReplicas"), message, hint, severity="error"
                 )
-            yield from _patch(spread, index)
         if dig(spec, "scheduleStrategy", "type") == "Adaptive" and not spread.adaptive:
             message = "without rescheduleCriticalSeconds, Adaptive behaves as Fixed"
             yield setting(
@@ -254,15 +253,10 @@ def settings(cluster: Cluster) -> Iterator[Finding]:
                 )
 
 
-def _patch(spread: Spread, index: int) -> Iterator[Finding]:
-    """Containers merge by name, so a patch for one that the pods lack adds a container with no image."""
-    path = ("spec", "subsets", index, "patch", "spec", "containers")
-    patched = dig(spread.manifest.data, *path)
-    names = [container["name"] for container in spread.pod.get("containers") or ()]
-    for position, container in enumerate(patched if names and isinstance(patched, list) else ()):
-        if (name := str(dig(container, "name"))) not in names and not dig(container, "image"):
-            message = f"the workload has no container {name}, so the patch adds one without an image and no pod can be created"
-            hint = suggest(name, names, f"name one of {listing(names)}")
-            yield rules.SPREAD_SETTING.on(
-                spread.manifest, (*path, position, "name"), message, hint, severity="error"
-            )
+def patches(cluster: Cluster) -> Iterator[Finding]:
+    """Kruise checks a patch only if the workload is there first. Otherwise pods fail to be created."""
+    for spread in cluster.spreads:
+        if spread.workload:
+            from apportion.gate.kruise import patch_findings
+
+            yield from patch_findings(spread.manifest, spread.workload, cluster.context.versions)

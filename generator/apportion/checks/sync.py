@@ -9,200 +9,135 @@ from msgspec import json
 from apportion.checks import rules
 from apportion.cluster.kaiwo import Unfolded
 from apportion.cluster.queues import Queue
+from apportion.cluster.syncers import leaves_target_alone, sync_options
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
-from apportion.kube.fields import FieldPath, Json, dig
+from apportion.kube.fields import FieldPath, dig
 from apportion.kube.findings import Finding
 from apportion.kube.manifest import Manifest
 from apportion.kube.quantity import canonical
 from apportion.kube.words import listing
 
-_OPTIONS = "argocd.argoproj.io/sync-options"
-_WAVE = "argocd.argoproj.io/sync-wave"
-_FLUX = "kustomize.toolkit.fluxcd.io/"
-_TARGET_NODES = "/spec/targetNodes"
-_VARIABLE = re.compile(rb"\$\$|\$\{(\w*)")
+_ANNOTATIONS = ("metadata", "annotations")
+_OPTIONS = (*_ANNOTATIONS, "argocd.argoproj.io/sync-options")
+_WAVE = (*_ANNOTATIONS, "argocd.argoproj.io/sync-wave")
+_FORCE = (*_ANNOTATIONS, "kustomize.toolkit.fluxcd.io/force")
+_SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
+_PRECIOUS = (kinds.COREWEAVE_NODE_POOL, kinds.KARPENTER_NODE_POOL, kinds.NAMESPACE, kinds.CRD)
+_VARIABLE = re.compile(r"(?<!\$)\$\{(\w+)\}")  # one with a default does not match
+
+_hazard = rules.SYNC_HAZARD.on
 
 
 def spellings(cluster: Cluster) -> Iterator[Finding]:
     """Kueue writes a new ClusterQueue back through its own types. Kaiwo's queues are not synced."""
-    for queue in cluster.queues.values():
-        written = cluster.objects.find(kinds.CLUSTER_QUEUE, queue.name)
-        drifting = (
-            _drifting(queue, written.manifest)
-            if written and not isinstance(queue.manifest.origin, Unfolded)
-            else []
-        )
-        if drifting:
-            respelled = [(path, value) for path, value in drifting if str(value) != canonical(value)]
-            changes = dict.fromkeys(f'{value} as "{canonical(value)}"' for _, value in respelled or drifting)
-            yield rules.NOT_CANONICAL.on(
-                queue.manifest,
-                (respelled or drifting)[0][0],
-                f"Kueue stores {listing(changes)}, so a sync tool reports {queue.title} as changed for ever",
-                "write each quantity as it is stored, in quotes",
+    for verdict in cluster.objects.verdicts(kinds.CLUSTER_QUEUE):
+        if not verdict.typed or isinstance(verdict.manifest.origin, Unfolded):
+            continue
+        queue = cluster.queues[verdict.stored.name]
+        if drifting := sorted(
+            _drifting(queue, verdict.manifest), key=lambda item: not isinstance(item[1], str)
+        ):
+            changes = dict.fromkeys(
+                f'{"" if isinstance(value, str) else "the number "}{value} as "{canonical(value)}"'
+                for _, value in drifting
             )
+            message = f"Kueue stores {listing(changes, most=5)}, so {queue.title} stays out of sync"
+            hint = "write each quantity as it is stored, in quotes"
+            yield rules.NOT_CANONICAL.on(queue.manifest, drifting[0][0], message, hint)
 
 
-def _drifting(queue: Queue, written: Manifest) -> list[tuple[FieldPath, Any]]:
-    found: list[tuple[FieldPath, Any]] = [
-        ((*path, "resources", index, key), value)
-        for _, path, flavor in queue.lines()
-        for index, line in enumerate(flavor["resources"])
-        for key, value in line.items()
-        if key != "name" and value != canonical(value)
-    ]
-    weight = dig(written.data, "spec", "fairSharing", "weight")  # the stored one may be a default
-    return found + [(("spec", "fairSharing", "weight"), weight)] * (
-        weight is not None and weight != canonical(weight)
-    )
+def _drifting(queue: Queue, written: Manifest) -> Iterator[tuple[FieldPath, Any]]:
+    for _, path, flavor in queue.lines():
+        for index, line in enumerate(flavor["resources"]):
+            for key, value in line.items():
+                if key != "name" and value != canonical(value):
+                    yield (*path, "resources", index, key), value
+    path = ("spec", "fairSharing", "weight")
+    if (weight := dig(written.data, *path)) is not None and weight != canonical(weight):
+        yield path, weight
 
 
 def annotations(cluster: Cluster) -> Iterator[Finding]:
     for verdict in cluster.verdicts:
         manifest = verdict.stored
-        written = dig(manifest.data, "metadata", "annotations") if verdict.typed else None
-        if not written:
+        if not verdict.typed or "annotations" not in manifest.data.get("metadata", ()):
             continue
-        options = _options(written)
-        if "Force=true" in options or written.get(f"{_FLUX}force") in ("enabled", "Enabled"):
-            key = _OPTIONS if "Force=true" in options else f"{_FLUX}force"
-            if manifest.type != kinds.JOB:  # the usual way to run a Job again
-                message = "with force, any update that the server refuses, even for a typing slip, deletes the live object"
-                yield rules.SYNC_HAZARD.on(
-                    manifest,
-                    ("metadata", "annotations", key),
-                    message,
-                    "remove it; rename the object when a field cannot change",
-                )
-        precious = manifest.type in (
-            kinds.COREWEAVE_NODE_POOL,
-            kinds.KARPENTER_NODE_POOL,
-            kinds.NAMESPACE,
-            kinds.CRD,
+        options = _options(manifest)
+        forced = (
+            _OPTIONS
+            if "Force=true" in options
+            else _FORCE
+            if dig(manifest.data, *_FORCE) == "enabled"
+            else ()
         )
-        if precious and "Delete=false" in options and options.isdisjoint({"Prune=false", "Prune=confirm"}):
-            message = f"Delete=false does not keep {manifest.ref} when it leaves Git"
-            yield rules.SYNC_HAZARD.on(
-                manifest, ("metadata", "annotations", _OPTIONS), message, "write Prune=false,Delete=false"
+        if forced and manifest.type != kinds.JOB:  # which is the usual way to run a Job again
+            message = "with force, any update that the server refuses deletes the live object"
+            yield _hazard(
+                manifest, forced, message, "remove it; rename the object when a field cannot change"
             )
+        prunable = options.isdisjoint({"Prune=false", "Prune=confirm"})
+        if manifest.type in _PRECIOUS and "Delete=false" in options and prunable:
+            message = f"Delete=false does not keep {manifest.ref} when it leaves Git"
+            yield _hazard(manifest, _OPTIONS, message, "write Prune=false,Delete=false")
         if "RespectIgnoreDifferences=true" in options:
             message = "RespectIgnoreDifferences does nothing on an object"
-            yield rules.SYNC_HAZARD.on(
-                manifest,
-                ("metadata", "annotations", _OPTIONS),
-                message,
-                "put it in the Application's syncOptions",
-            )
+            yield _hazard(manifest, _OPTIONS, message, "put it in the Application's syncOptions")
 
 
 def waves(cluster: Cluster) -> Iterator[Finding]:
+    """Without the Application, which may prune last, this is only a note."""
     applications = cluster.objects.typed(kinds.ARGOCD_APPLICATION)
-    if any("PruneLast=true" in _sync_options(application) for application in applications):
+    if not cluster.queues or any("PruneLast=true" in sync_options(found) for found in applications):
         return
-    latest = max((_wave(queue.manifest) for queue in cluster.queues.values()), default=0)
+    latest = max(_wave(queue.manifest) for queue in cluster.queues.values())
     for flavor in cluster.flavors.values():
-        written = dig(flavor.manifest.data, "metadata", "annotations") or {}
-        if cluster.queues and _wave(flavor.manifest) < latest and "PruneLast=true" not in _options(written):
-            message = f"flavor {flavor.name} is in an earlier wave than its queues, so renaming it would deadlock the sync"
-            hint = "add PruneLast=true to it or to the Application, or use no waves"
-            yield rules.SYNC_HAZARD.on(
-                flavor.manifest,
-                ("metadata", "annotations", _WAVE),
-                message,
-                hint,
-                severity=None if applications else "note",
+        if _wave(flavor.manifest) < latest and "PruneLast=true" not in _options(flavor.manifest):
+            message = (
+                f"flavor {flavor.name} is in an earlier wave than the queues, so a rename would deadlock"
             )
+            hint = "add PruneLast=true to it or to the Application, or use no waves"
+            yield _hazard(flavor.manifest, _WAVE, message, hint, severity=None if applications else "note")
 
 
 def autoscaled_targets(cluster: Cluster) -> Iterator[Finding]:
     """CoreWeave's autoscaler writes targetNodes. Git must own that of a fixed pool, and only that."""
     applications = cluster.objects.typed(kinds.ARGOCD_APPLICATION)
-    kustomizations = cluster.objects.typed(kinds.FLUX_KUSTOMIZATION)
-    for pool in cluster.objects.typed(kinds.COREWEAVE_NODE_POOL) if applications or kustomizations else ():
-        ignoring = [found for found in (*applications, *kustomizations) if _ignores_target(found, pool.name)]
-        frozen = dig(pool.data, "metadata", "annotations", f"{_FLUX}ssa") == "IfNotPresent"
-        respected = [
-            found
-            for found in ignoring
-            if found in kustomizations or "RespectIgnoreDifferences=true" in _sync_options(found)
-        ]
+    syncers = applications + cluster.objects.typed(kinds.FLUX_KUSTOMIZATION)
+    path = ("spec", "targetNodes")
+    for pool in cluster.objects.typed(kinds.COREWEAVE_NODE_POOL) if syncers else ():
+        left_alone = any(leaves_target_alone(syncer, pool) for syncer in syncers)
         scaled = dig(pool.data, "spec", "autoscaling")
-        if scaled and not respected and not (frozen and kustomizations):
-            message = f"each sync puts this targetNodes back, which can remove the nodes that pool {pool.name} has scaled up to"
-            hint = (
-                f"give the Application ignoreDifferences on {_TARGET_NODES}, and RespectIgnoreDifferences=true"
-                if applications
-                else f"have the Kustomization ignore {_TARGET_NODES}, which needs Flux 2.9"
-            )
-            yield rules.SYNC_HAZARD.on(pool, ("spec", "targetNodes"), message, hint)
-        elif not scaled and ignoring:
-            message = f"{ignoring[0].ref} ignores targetNodes, so a change to the size of fixed pool {pool.name} is not synced"
-            yield rules.SYNC_HAZARD.on(
-                pool, ("spec", "targetNodes"), message, "ignore it only on autoscaled pools, by name"
-            )
-
-
-def _ignores_target(syncer: Manifest, pool: str) -> bool:
-    entries = dig(syncer.data, "spec", "ignoreDifferences") or dig(syncer.data, "spec", "ignore")
-    for entry in entries if isinstance(entries, list) else ():
-        target = dig(entry, "target") or entry
-        pointed = "targetNodes" in str(entry) or dig(entry, "managedFieldsManagers")
-        if pointed and dig(target, "kind") in (None, "*", "NodePool") and _names(dig(target, "name"), pool):
-            return True
-    return False
-
-
-def _names(pattern: Any, name: str) -> bool:
-    """Flux takes a regular expression. Only a list of names is understood here; anything else may match."""
-    return (
-        not isinstance(pattern, str)
-        or name in re.split(r"[|()^$]", pattern.replace("\\", ""))
-        or bool(re.search(r"[*+?\[]", pattern))
-    )
+        if scaled and not left_alone:
+            message = f"each sync puts this number back, which can remove nodes that {pool.name} has gained"
+            argo = "give the Application ignoreDifferences on it, and RespectIgnoreDifferences=true"
+            flux = "have the Kustomization ignore it, which needs Flux 2.9"
+            yield _hazard(pool, path, message, argo if applications else flux)
+        elif left_alone and not scaled:
+            message = f"the sync ignores targetNodes, so a new size for fixed pool {pool.name} has no effect"
+            yield _hazard(pool, path, message, "ignore it only on autoscaled pools")
 
 
 def substitutions(cluster: Cluster) -> Iterator[Finding]:
-    """Once a Kustomization has any variable, Flux rewrites every object."""
+    """Once a Kustomization has any variable, Flux rewrites every object. Some may be defined out of sight."""
     builds = [
-        build
-        for found in cluster.objects.typed(kinds.FLUX_KUSTOMIZATION)
-        if isinstance(build := dig(found.data, "spec", "postBuild"), dict)
+        dig(found.data, "spec", "postBuild") for found in cluster.objects.typed(kinds.FLUX_KUSTOMIZATION)
     ]
-    if not any(build.get("substitute") or build.get("substituteFrom") for build in builds):
+    defined = {name for build in builds for name in dig(build, "substitute") or ()}
+    if not defined or any(dig(build, "substituteFrom") for build in builds):
         return
-    defined = {name for build in builds for name in build.get("substitute") or ()}
-    all_known = not any(build.get("substituteFrom") for build in builds)
-    for manifest in (
-        verdict.manifest for verdict in cluster.verdicts if verdict.manifest.type != kinds.FLUX_KUSTOMIZATION
-    ):
-        if any(
-            dig(manifest.data, "metadata", key, f"{_FLUX}substitute") == "disabled"
-            for key in ("annotations", "labels")
-        ):
-            continue
-        for match in _VARIABLE.finditer(json.encode(manifest.data)):
-            if (
-                all_known
-                and match[1] is not None
-                and match[1].decode() not in defined
-                and not match.string.startswith((b":=", b":-", b"="), match.end())
-            ):
-                message = f"Flux replaces ${{{match[1].decode()}}} in {manifest.ref} with nothing"
-                yield rules.SYNC_HAZARD.on(
-                    manifest, ("metadata", "name"), message, f"annotate it {_FLUX}substitute: disabled"
-                )
-                break
+    for manifest in (verdict.manifest for verdict in cluster.verdicts):
+        marks = [dig(manifest.data, "metadata", key, _SUBSTITUTE) for key in ("annotations", "labels")]
+        unknown = sorted(set(_VARIABLE.findall(json.encode(manifest.data).decode())) - defined)
+        if unknown and "disabled" not in marks:
+            message = f"Flux replaces ${{{unknown[0]}}} in {manifest.ref} with nothing"
+            yield _hazard(manifest, ("metadata", "name"), message, f"annotate it {_SUBSTITUTE}: disabled")
 
 
-def _options(annotations: Json) -> set[str]:
-    return {option.strip() for option in (annotations.get(_OPTIONS) or "").split(",")}
-
-
-def _sync_options(application: Manifest) -> list[str]:
-    return dig(application.data, "spec", "syncPolicy", "syncOptions") or []
+def _options(manifest: Manifest) -> set[str]:
+    return {option.strip() for option in (dig(manifest.data, *_OPTIONS) or "").split(",")}
 
 
 def _wave(manifest: Manifest) -> int:
-    written = dig(manifest.data, "metadata", "annotations", _WAVE) or ""
-    return int(written) if re.fullmatch(r"[-+]?[0-9]{1,9}", written) else 0
+    written = dig(manifest.data, *_WAVE)
+    return int(written) if written and re.fullmatch(r"[-+]?[0-9]{1,9}", written) else 0

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from msgspec import structs
 
 from apportion.checks import rules
+from apportion.checks.policies import mark
 from apportion.cluster.context import Waiver
 from apportion.cluster.view import Cluster
 from apportion.gate import rules as gate_rules
@@ -46,9 +47,8 @@ def apply_waivers(findings: Sequence[Finding], cluster: Cluster, today: datetime
 
 
 def _covers(waiver: Waiver, finding: Finding) -> bool:
-    if waiver.rule != finding.rule and not (
-        finding.rule == rules.POLICY.name and finding.message.endswith(f"(policy {waiver.rule})")
-    ):
+    is_the_policy = finding.rule == rules.POLICY.name and finding.message.endswith(mark(waiver.rule))
+    if waiver.rule != finding.rule and not is_the_policy:
         return False
     return waiver.object is None or fnmatchcase(finding.object or "", waiver.object)
 

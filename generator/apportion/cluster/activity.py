@@ -7,7 +7,7 @@ from apportion.cluster.queues import MULTIKUEUE_CONTROLLER, PROVISIONING_CONTROL
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import Json, dig
-from apportion.kube.selectors import NAMESPACE_NAME_LABEL, requirements, selects
+from apportion.kube.selectors import requirements, selects
 from apportion.kube.versions import release
 
 
@@ -54,9 +54,10 @@ def multikueue_conflicts(cluster: Cluster, queue: Queue) -> Iterator[str]:
 def admits_from(cluster: Cluster, queue: Queue, namespace: str) -> Maybe:
     """Whether a queue selects a namespace. Without its Namespace object, only its name is known."""
     selector = queue.selector
+    labels = cluster.labels_of(namespace)
     if selector is None or namespace in cluster.namespaces:
-        return selects(selector, cluster.namespaces.get(namespace, {}))
-    return Pool(namespace, {NAMESPACE_NAME_LABEL: namespace}).matches([selector_term(selector)])
+        return selects(selector, labels)
+    return Pool(namespace, labels).matches([selector_term(selector)])
 
 
 def selector_term(selector: Json) -> list[Json]:

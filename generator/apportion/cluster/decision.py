@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from apportion.kube.fields import FieldPath
 
-# What turned a job down: its own demands, a name that leads nowhere, a queue that is broken or held,
-# or the lack of any queue.
-Cause = Literal["job", "reference", "queue", "held", "unqueued"]
+# What turned a job down: its own demands, each pool in turn, a name that leads nowhere, a queue that is
+# broken or held, or the lack of any queue.
+Cause = Literal["job", "pools", "reference", "queue", "held", "unqueued"]
 
 
 class Placement(Struct):

@@ -3,24 +3,19 @@
 from collections.abc import Iterator
 
 from apportion.cluster.decision import TurnedDown
-from apportion.cluster.fit import Pod, spell_requirement
+from apportion.cluster.fit import spell_requirement
 from apportion.cluster.jobs import ANY_TOPOLOGY, PREFERRED_TOPOLOGY, REQUIRED_TOPOLOGY, PodSet
-from apportion.cluster.pools import affinity_terms, node_terms
-from apportion.cluster.queues import (
-    MULTIKUEUE_CONTROLLER,
-    PROVISIONING_CONTROLLER,
-    Flavor,
-    Queue,
-    ResourceGroup,
-)
+from apportion.cluster.landing import Landing
+from apportion.cluster.pools import affinity_terms
+from apportion.cluster.queues import Flavor, Queue, ResourceGroup
 from apportion.cluster.requests import LimitRanges, pod_requests, violations, whole
 from apportion.cluster.view import Cluster
 from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.quantity import UNIT, Resources, gpus_first, show
-from apportion.kube.selectors import HOSTNAME_LABEL, meets, requirements
+from apportion.kube.selectors import meets, requirements
 from apportion.kube.taints import repelling, spell_taint
 from apportion.kube.versions import release
-from apportion.kube.words import listing, plural
+from apportion.kube.words import listing
 
 
 class Assignment:
@@ -53,16 +48,36 @@ class Assignment:
             name: whole(name, charged[name]) * pod_set.count for name in sorted(charged, key=gpus_first)
         }
         self._check_covered(pod_set, wanted)
-        chosen = []
-        for group in queue.groups:
-            if part := {name: amount for name, amount in wanted.items() if name in group.resources}:
-                flavor = self._choose(pod_set, group, part)
-                chosen.append(flavor)
-                for name, amount in part.items():
-                    self.flavors[name] = flavor.name
-                    self.usage[flavor.name, name] = self.usage.get((flavor.name, name), 0) + amount
-        if chosen and pod_set.count:
-            self._check_nodes(pod_set, each, chosen)
+        parts = [
+            (group, part)
+            for group in queue.groups
+            if (part := {name: amount for name, amount in wanted.items() if name in group.resources})
+        ]
+        for flavor, (_, part) in zip(self._land(pod_set, each, parts), parts, strict=True):
+            for name, amount in part.items():
+                self.flavors[name] = flavor.name
+                self.usage[flavor.name, name] = self._total(flavor.name, name, amount)
+
+    def _land(
+        self, pod_set: PodSet, each: Resources, parts: list[tuple[ResourceGroup, Resources]]
+    ) -> list[Flavor]:
+        """When a topology has no room, Kueue's next cycle starts after the flavors that it has looked at."""
+        starts, seen = [0] * len(parts), []
+        while starts not in seen:
+            seen.append(starts)
+            picks = [self._choose(pod_set, *part, start) for part, start in zip(parts, starts, strict=True)]
+            chosen, starts = [flavor for flavor, _ in picks], [start for _, start in picks]
+            landing = Landing(self._cluster, pod_set, each, chosen)
+            if not (refusal := landing.refusal()):
+                self.misfits += filter(None, [landing.misfit()])
+                return chosen
+            self.refusals |= {flavor.name: refusal for flavor in chosen if flavor.topology}
+        raise self._nowhere(pod_set, each)
+
+    def _nowhere(self, pod_set: PodSet, wanted: Resources) -> TurnedDown:
+        return TurnedDown(
+            f"no pool of {self._queue.title} takes it", "pools", _request_field(pod_set, wanted)
+        )
 
     def _check_covered(self, pod_set: PodSet, wanted: Resources) -> None:
         uncovered = {
@@ -77,26 +92,24 @@ class Assignment:
             reason = f"queue {self._queue.name} has no quota for {listing(uncovered)}{added}"
             raise TurnedDown(reason, field=_request_field(pod_set, uncovered))
 
-    def _choose(self, pod_set: PodSet, group: ResourceGroup, wanted: Resources) -> Flavor:
+    def _choose(
+        self, pod_set: PodSet, group: ResourceGroup, wanted: Resources, start: int
+    ) -> tuple[Flavor, int]:
+        """The first flavor that fits, or the one that borrows least; and where the next search starts."""
         takes_first = dig(self._queue.spec, "flavorFungibility", "whenCanBorrow") != "TryNextFlavor"
-        heights: dict[str, int] = {}
-        for name in group.flavors:
+        height, heights = self._cluster.quota.borrowing_height, {}
+        for name in group.flavors[start:]:
+            start += 1
             if refusal := next(self._objections(pod_set, group, self._cluster.flavors[name], wanted), None):
                 self.refusals[name] = refusal
                 continue
-            heights[name] = max(
-                self._cluster.quota.borrowing_height(
-                    self._queue, name, resource, self._total(name, resource, amount)
-                )
-                for resource, amount in wanted.items()
-            )
+            totals = {resource: self._total(name, resource, amount) for resource, amount in wanted.items()}
+            heights[name] = max(height(self._queue, name, *total) for total in totals.items())
             if takes_first or heights[name] == 0:
                 break
         if not heights:
-            reasons = "; ".join(f"{name}: {self.refusals[name]}" for name in group.flavors)
-            field = _request_field(pod_set, wanted)
-            raise TurnedDown(f"no pool of queue {self._queue.name} takes it. {reasons}", field=field)
-        return self._cluster.flavors[min(heights, key=heights.__getitem__)]
+            raise self._nowhere(pod_set, wanted)
+        return self._cluster.flavors[min(heights, key=heights.__getitem__)], start % len(group.flavors)
 
     def _total(self, flavor: str, resource: str, amount: int) -> int:
         return self.usage.get((flavor, resource), 0) + amount
@@ -111,7 +124,7 @@ class Assignment:
             elif flavor.topology and level and level not in self._cluster.topologies[flavor.topology]:
                 yield f"its topology {flavor.topology} has no level {level}"
         elif flavor.topology and not self._only_topologies:
-            yield "it has a topology and others in the queue have none, so it takes only jobs that ask for one"
+            yield "it takes only jobs that ask for a topology, as other pools of the queue have none"
         if taints := repelling(flavor.taints, (pod_set.spec.get("tolerations") or []) + flavor.tolerations):
             yield f"the job does not tolerate {listing(map(spell_taint, taints))}"
         if unmet := _unmet(pod_set.spec, flavor, self._relevant_keys(group, flavor)):
@@ -122,7 +135,7 @@ class Assignment:
             if total > most:
                 needs, has = show(resource, total), show(resource, most)
                 if needs == has:
-                    yield f"the job needs {show(resource, total - most)} more {resource} than the queue can have"
+                    needs = f"{show(resource, total - most)} more than {has}"
                 yield f"the job needs {needs} {resource}, and the queue can have at most {has}"
 
     def _relevant_keys(self, group: ResourceGroup, flavor: Flavor) -> set[str]:
@@ -130,49 +143,6 @@ class Assignment:
         if self._kueue >= (0, 18, 2) or (0, 17, 6) <= self._kueue < (0, 18):
             return set(flavor.labels)
         return {key for name in group.flavors for key in self._cluster.flavors[name].labels}
-
-    def _check_nodes(self, pod_set: PodSet, each: Resources, chosen: list[Flavor]) -> None:
-        """Only with a topology does Kueue look at nodes. Otherwise it admits pods that may fit none."""
-        cluster = self._cluster
-        placing = [flavor for flavor in chosen if flavor.topology]
-        if len(placing) > 1:
-            raise TurnedDown(f"it would need two flavors with a topology: {listing(f.name for f in placing)}")
-        names = [flavor.name for flavor in chosen]
-        pools = max((cluster.supply[name].pools for name in names), key=len)
-        if not cluster.flavors_checked_by(MULTIKUEUE_CONTROLLER).isdisjoint(names):
-            return
-        if not cluster.flavors_checked_by(PROVISIONING_CONTROLLER).isdisjoint(names):
-            pools = [pool for pool in pools if not pool.observed]
-        if not pools or not all(cluster.supply[name].pools for name in names):
-            return
-        labels = [need for flavor in chosen for need in requirements(flavor.labels)]
-        tolerations = [
-            *(pod_set.spec.get("tolerations") or ()),
-            *(t for flavor in chosen for t in flavor.tolerations),
-        ]
-        pod = Pod(each, [term + labels for term in node_terms(pod_set.spec)], tolerations)
-        where = f"behind {listing(names)}"
-        if placing:
-            levels = cluster.topologies[placing[0].topology or ""]
-            pools = [pool for pool in pools if not pool.observed or pool.labels.keys() >= set(levels)]
-            # Kueue heeds the nodes' taints and the pod's selectors only if it places by host.
-            seen = pod if levels[-1:] == [HOSTNAME_LABEL] else Pod(each, [labels], [{"operator": "Exists"}])
-            required = pod_set.annotations.get(REQUIRED_TOPOLOGY)
-            within = levels[: levels.index(required) + 1] if required in levels else []
-            if (room := seen.room_in_one_domain(pools, within)) < pod_set.count:
-                scope = f"one {required} {where} holds" if within else f"the nodes {where} hold"
-                reason = (
-                    seen.why_nowhere(pools) or f"{scope} {room:.0f} of its {plural(pod_set.count, 'pod')}"
-                )
-                raise TurnedDown(
-                    f"topology-aware placement fails: {reason}", field=_request_field(pod_set, each)
-                )
-        if reason := pod.why_nowhere(pools) or "":
-            self.misfits.append(f"its pods fit no node {where}. {reason}")
-        elif (room := sum(map(pod.room, pools))) < pod_set.count:
-            self.misfits.append(
-                f"the nodes {where} hold only {room:.0f} of its {plural(pod_set.count, 'pod')}"
-            )
 
 
 def _unmet(pod: Json, flavor: Flavor, keys: set[str]) -> list[Json]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from apportion.cluster.context import Expectation
 from apportion.gate.admission import Gate, Verdict
 from apportion.kube import kinds
-from apportion.kube.fields import FieldPath, Json, dig
+from apportion.kube.fields import FieldPath, Json, dig, merge_patch
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Manifest
 
@@ -50,6 +50,16 @@ class Job(Struct):
     manifest: Manifest | None = None  # None for a job that is only described
     labels_at: FieldPath = ("metadata", "labels")
     by_any_name: bool = False  # whether `queue` may also be the name of a ClusterQueue
+
+    def submitted(self, namespace: str, local_queue: str | None) -> Json:
+        """The object that the API server would be sent."""
+        template = {"spec": self.pod_sets[0].spec}
+        plain = {"apiVersion": "batch/v1", "kind": "Job", "spec": {"template": template}}
+        patch: Json = {QUEUE_LABEL: local_queue, PRIORITY_LABEL: self.priority}
+        for key in reversed(self.labels_at):
+            patch = {str(key): patch}
+        labelled = merge_patch(self.manifest.data if self.manifest else plain, patch)
+        return dict(merge_patch(labelled, {"metadata": {"namespace": namespace}}))
 
 
 def has_pods(kind: tuple[str, str]) -> bool:

@@ -18,6 +18,8 @@ def place(cluster: Cluster, job: Job) -> Placement:
         placement.admitted = True
     except TurnedDown as refusal:
         placement.reason, placement.cause, placement.field = refusal.reason, refusal.cause, refusal.field
+        if refusal.cause == "pools":
+            placement.reason += "".join(f"; {pool}: {why}" for pool, why in placement.refusals.items())
         placement.pools, placement.borrows, placement.misfits = {}, False, []
     return placement
 

@@ -73,10 +73,9 @@ def admit(cluster: Cluster, job: Job, placement: Placement) -> None:
             )
             placement.reason = f"Armada pool {pool.name} runs it in class {name}: {listing(where)}"
             return
-    reasons = "; ".join(f"{pool}: {reason}" for pool, reason in list(placement.refusals.items())[:12])
-    raise TurnedDown(
-        f"no pool takes it. {reasons}" if reasons else "no nodes are known in any of Armada's pools"
-    )
+    if not placement.refusals:
+        raise TurnedDown("no nodes are known in any of Armada's pools", "queue")
+    raise TurnedDown("no pool takes it", "pools")
 
 
 def _check_queue(armada: Armada, job: Job) -> None:

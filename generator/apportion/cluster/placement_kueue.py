@@ -1,8 +1,11 @@
 """Kueue's way from a job to a queue, and what it checks before it looks for flavors."""
 
+from collections.abc import Callable
+
 from msgspec import structs, to_builtins
 
 from apportion.cluster.activity import admits_from, defects
+from apportion.cluster.admission_policies import denials
 from apportion.cluster.decision import Placement, TurnedDown
 from apportion.cluster.flavor_choice import Assignment
 from apportion.cluster.jobs import PRIORITY_LABEL, QUEUE_LABEL, Job, PodSet
@@ -10,7 +13,7 @@ from apportion.cluster.queues import LocalQueue, Queue
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath
-from apportion.kube.selectors import NAMESPACE_NAME_LABEL, selects
+from apportion.kube.selectors import selects
 from apportion.kube.words import listing, plural
 
 BUILT_IN_PRIORITIES = ("system-cluster-critical", "system-node-critical")
@@ -19,74 +22,81 @@ BUILT_IN_PRIORITIES = ("system-cluster-critical", "system-node-critical")
 def admit(cluster: Cluster, job: Job, placement: Placement) -> None:
     """Fill in a placement, or raise TurnedDown."""
     label = (*job.labels_at, QUEUE_LABEL)
-    queue, local = _route(cluster, job, label)
-    placement.queue, namespace = queue.name, local.namespace if local else job.namespace
+    local = _any_entrance(cluster, job) if job.by_any_name else _entrance(cluster, job, label)
+    name, namespace = (local.queue, local.namespace) if local else (job.queue or "", job.namespace)
+    if name not in cluster.queues:
+        raise TurnedDown(f"queue {name} does not exist", "queue" if local else "reference", label)
+    queue, placement.queue = cluster.queues[name], name
     _check_priority(cluster, job)
-    if defect := next(defects(cluster, queue), None):
-        raise TurnedDown(f"queue {queue.name} is inactive: {defect}", "queue", label)
-    if queue.selector is None:
-        raise TurnedDown(
-            f"queue {queue.name} has no namespaceSelector, so it selects no namespace", "queue", label
-        )
-    if namespace and admits_from(cluster, queue, namespace) is False:
-        raise TurnedDown(f"queue {queue.name} does not select namespace {namespace}", "queue", label)
-    if queue.stopped or (local and local.stopped):
-        held = (
-            f"LocalQueue {local.namespace}/{local.name}" if local and local.stopped else f"queue {queue.name}"
-        )
-        raise TurnedDown(f"{held} is held by its stopPolicy", "held", label)
+    if local:
+        _check_policies(cluster, job, local.namespace, local.name)
+    _check_queue(cluster, queue, local, namespace, label)
 
-    def attempt(pod_sets: list[PodSet]) -> Assignment:
+    def attempt(*pod_sets: PodSet) -> Assignment:
         assignment = Assignment(cluster, queue, namespace)
         placement.refusals = assignment.refusals
         for pod_set in pod_sets:
             assignment.add(pod_set)
         return assignment
 
-    first, partly = job.pod_sets[0], ""
-    if first.least and first.least < first.count:  # partial admission takes the most pods that fit
-        fits, too_many = first.least, first.count + 1
-        while too_many - fits > 1:
-            middle = (fits + too_many) // 2
-            try:
-                attempt([structs.replace(first, count=middle)])
-                fits = middle
-            except TurnedDown:
-                too_many = middle
-        partly = f", with {fits} of {plural(first.count, 'pod')}" if fits < first.count else ""
-        first = structs.replace(first, count=fits)
-    assignment = attempt([first, *job.pod_sets[1:]])
-
+    first, *others = job.pod_sets
+    count = _most_that_fit(first, attempt)
+    assignment = attempt(structs.replace(first, count=count), *others)
     placement.pools, placement.misfits = assignment.flavors, assignment.misfits
     placement.borrows = bool(assignment.borrowed)
     used = dict.fromkeys(flavor for flavor, _ in assignment.usage)
-    where = f" on {listing(used)}" if used else " with no flavor, as it requests nothing that counts"
-    how = (
-        f", borrowing {listing(assignment.borrowed)}"
-        if assignment.borrowed
-        else ", within its own quota" * bool(used)
+    placement.refusals = {pool: why for pool, why in assignment.refusals.items() if pool not in used}
+    clauses = [f"{queue.title} admits it " + (f"on {listing(used)}" if used else "with no flavor")]
+    if count < first.count:
+        clauses.append(f"with {count} of {plural(first.count, 'pod')}")
+    clauses.append(
+        f"borrowing {listing(assignment.borrowed)}" if placement.borrows else "within its own quota"
     )
-    checks = [check["name"] for check in queue.checks if used.keys() & (check.get("onFlavors") or used)]
-    pending = f", once admission check {listing(checks)} passes" if checks else ""
-    placement.reason = f"queue {queue.name} admits it{where}{partly}{how}{pending}"
+    if checks := [check["name"] for check in queue.checks if used.keys() & (check.get("onFlavors") or used)]:
+        clauses.append(f"once admission check {listing(checks)} passes")
+    placement.reason = ", ".join(clauses)
 
 
-def is_managed(cluster: Cluster, namespace: str) -> bool:
+def _most_that_fit(pod_set: PodSet, attempt: Callable[[PodSet], Assignment]) -> int:
+    """Partial admission searches between the least that a job accepts and all of its pods."""
+    fits, too_many = min(pod_set.least or pod_set.count, pod_set.count), pod_set.count + 1
+    middle = pod_set.count
+    while too_many - fits > 1:
+        try:
+            attempt(structs.replace(pod_set, count=middle))
+            fits = middle
+        except TurnedDown:
+            too_many = middle
+        middle = (fits + too_many) // 2
+    return fits
+
+
+def _check_queue(
+    cluster: Cluster, queue: Queue, local: LocalQueue | None, namespace: str | None, label: FieldPath
+) -> None:
+    if defect := next(defects(cluster, queue), None):
+        raise TurnedDown(f"{queue.title} is inactive: {defect}", "queue", label)
+    if queue.selector is None:
+        raise TurnedDown(f"{queue.title} has no namespaceSelector, so it selects nothing", "queue", label)
+    if namespace and admits_from(cluster, queue, namespace) is False:
+        raise TurnedDown(f"{queue.title} does not select namespace {namespace}", "queue", label)
+    if local and local.stopped:
+        raise TurnedDown(f"LocalQueue {namespace}/{local.name} is held by its stopPolicy", "held", label)
+    if queue.stopped:
+        raise TurnedDown(f"{queue.title} is held by its stopPolicy", "held", label)
+
+
+def _check_policies(cluster: Cluster, job: Job, namespace: str, local: str | None) -> None:
+    if denial := next(denials(cluster, job.submitted(namespace, local), namespace), None):
+        raise TurnedDown(denial, field=job.labels_at)
+
+
+def _is_managed(cluster: Cluster, namespace: str) -> bool:
     """Whether Kueue looks at jobs that name no queue in a namespace."""
     selector = cluster.configuration.managed_jobs_namespace_selector
     if selector is None:
         return namespace not in ("kube-system", "kueue-system")
-    return selects(
-        to_builtins(selector), cluster.namespaces.get(namespace, {NAMESPACE_NAME_LABEL: namespace})
-    )
-
-
-def _route(cluster: Cluster, job: Job, label: FieldPath) -> tuple[Queue, LocalQueue | None]:
-    local = _described_entrance(cluster, job) if job.by_any_name else _entrance(cluster, job, label)
-    name = local.queue if local else job.queue or ""
-    if name not in cluster.queues:
-        raise TurnedDown(f"queue {name} does not exist", "queue" if local else "reference", label)
-    return cluster.queues[name], local
+    return selects(to_builtins(selector), cluster.labels_of(namespace))
 
 
 def _entrance(cluster: Cluster, job: Job, label: FieldPath) -> LocalQueue:
@@ -95,41 +105,35 @@ def _entrance(cluster: Cluster, job: Job, label: FieldPath) -> LocalQueue:
         if local := cluster.local_queues.get((namespace, job.queue)):
             return local
         raise TurnedDown(f"LocalQueue {namespace}/{job.queue} does not exist", "reference", label)
-    managed = is_managed(cluster, namespace)
+    managed = _is_managed(cluster, namespace)
     if managed and (local := cluster.local_queues.get((namespace, "default"))):
         return local
+    _check_policies(cluster, job, namespace, None)
     if managed and cluster.configuration.manage_jobs_without_queue_name:
         raise TurnedDown("it names no queue, and manageJobsWithoutQueueName keeps it suspended", "job", label)
     raise TurnedDown(f"it has no {QUEUE_LABEL} label, so it runs outside all quota", "unqueued", label)
 
 
-def _described_entrance(cluster: Cluster, job: Job) -> LocalQueue | None:
-    """The best LocalQueue that leads to the named queue, or that has that name."""
-    queue = cluster.queues.get(job.queue or "")
-    if job.namespace and (named := cluster.local_queues.get((job.namespace, job.queue or ""))):
+def _any_entrance(cluster: Cluster, job: Job) -> LocalQueue | None:
+    """The best LocalQueue that has the given name, or leads to the queue of that name."""
+    name, namespace = job.queue or "", job.namespace
+    if namespace and (named := cluster.local_queues.get((namespace, name))):
         return named
+    queue = cluster.queues.get(name)
     if queue is None:
-        namesakes = [local for local in cluster.local_queues.values() if local.name == job.queue]
-        if not job.namespace and len({local.queue for local in namesakes}) > 1:
+        namesakes = [local for local in cluster.local_queues.values() if local.name == name and not namespace]
+        if len({local.queue for local in namesakes}) > 1:
             spaces = listing(local.namespace for local in namesakes)
-            raise TurnedDown(
-                f"there is a LocalQueue {job.queue} in each of {spaces}; name the namespace", "reference"
-            )
-        return namesakes[0] if namesakes and not job.namespace else None
-    entrances = [
-        local for local in cluster.entrances.get(queue.name, ()) if job.namespace in (None, local.namespace)
-    ]
-    if not entrances and (cluster.local_queues or cluster.context.scheduler) and not cluster.kaiwo:
-        where = f" in namespace {job.namespace}" if job.namespace else ""
-        if (
-            job.namespace or queue.selector != {}
-        ):  # anyone may add a LocalQueue for a queue that is open to all
-            raise TurnedDown(f"no LocalQueue{where} leads to queue {queue.name}", "queue")
-    return min(
-        entrances,
-        key=lambda local: (admits_from(cluster, queue, local.namespace) is False, local.stopped),
-        default=None,
-    )
+            raise TurnedDown(f"{spaces} each have a LocalQueue {name}; name the namespace", "reference")
+        return next(iter(namesakes), None)
+    entrances = [local for local in cluster.entrances.get(name, ()) if namespace in (None, local.namespace)]
+    # LocalQueues may be kept elsewhere or made by Kaiwo, and anyone may add one for a queue open to all.
+    all_known = (cluster.local_queues or cluster.context.scheduler) and not cluster.kaiwo
+    if not entrances and all_known and (namespace or queue.selector != {}):
+        where = f" in namespace {namespace}" if namespace else ""
+        raise TurnedDown(f"no LocalQueue{where} leads to {queue.title}", "queue")
+    entrances.sort(key=lambda local: (admits_from(cluster, queue, local.namespace) is False, local.stopped))
+    return next(iter(entrances), None)
 
 
 def _check_priority(cluster: Cluster, job: Job) -> None:

@@ -38,6 +38,7 @@ class Pool(Struct, eq=False):
     set_aside: Resources = {}
     draining: bool = False
     observed: bool = False
+    ready: bool = True  # False for a Node that was cordoned or unwell when it was dumped
     provider: str | None = None
     manifest: Manifest | None = None  # its NodePool or Node
     limits: Resources = {}  # Karpenter's bounds on the whole pool
@@ -200,6 +201,10 @@ def _node(manifest: Manifest) -> Pool:
         t for t in _taints(dig(data, "spec", "taints")) if not t["key"].startswith(_PASSING_TAINTS)
     ]
     node.size_at = manifest.origin, ("status", size)
+    health = [
+        found["status"] for found in dig(data, "status", "conditions") or () if found["type"] == "Ready"
+    ]
+    node.ready = health in ([], ["True"]) and not dig(data, "spec", "unschedulable")
     node.provider = next((name for name, key in providers.POOL_LABELS.items() if key in labels), None)
     if node.provider == "karpenter":
         node.nodes = None  # Karpenter adds more like it, up to limits that we were not given

@@ -24,6 +24,7 @@ from apportion.kube.fields import dig
 from apportion.kube.findings import Location, Origin
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Manifest
+from apportion.kube.quantity import Quantity
 from apportion.kube.selectors import NAMESPACE_NAME_LABEL
 
 if TYPE_CHECKING:
@@ -120,9 +121,15 @@ class Cluster:
     def holders(self) -> list[Holder]:
         return [*self.queues.values(), *self.cohorts.values()]
 
-    def holders_of(self, flavors: Iterable[str]) -> list[Holder]:
-        """The queues and cohorts that list any of these flavors."""
-        return list(dict.fromkeys(holder for flavor in flavors for holder in self._listers.get(flavor, ())))
+    def holders_of(self, flavor: str) -> list[Holder]:
+        """The queues and cohorts that list a flavor."""
+        return self._listers.get(flavor, [])
+
+    def shares(self, flavor: str, resource: str) -> list[tuple[Quantity, Holder]]:
+        """Who holds how much nominal quota, largest first."""
+        quotas = ((holder.quotas[flavor].get(resource), holder) for holder in self.holders_of(flavor))
+        shares = [(quota.nominal, holder) for quota, holder in quotas if quota and quota.nominal]
+        return sorted(shares, key=lambda share: -share[0])
 
     @cached_property
     def _listers(self) -> dict[str, list[Holder]]:
@@ -194,6 +201,10 @@ class Cluster:
             found.name: (dig(found.data, "metadata", "labels") or {}) | {NAMESPACE_NAME_LABEL: found.name}
             for found in self.objects.typed(kinds.NAMESPACE)
         }
+
+    def labels_of(self, namespace: str) -> dict[str, str]:
+        """The labels that a namespace is known to have."""
+        return self.namespaces.get(namespace) or {NAMESPACE_NAME_LABEL: namespace}
 
     @cached_property
     def limit_ranges(self) -> dict[str, LimitRanges]:

@@ -1,0 +1,64 @@
+"""A pod set on the nodes behind its flavors. Kueue looks at them only where a flavor has a topology."""
+
+from apportion.cluster.fit import Pod
+from apportion.cluster.jobs import REQUIRED_TOPOLOGY, PodSet
+from apportion.cluster.pools import Pool, node_terms
+from apportion.cluster.queues import MULTIKUEUE_CONTROLLER, PROVISIONING_CONTROLLER, Flavor
+from apportion.cluster.view import Cluster
+from apportion.kube.quantity import Resources
+from apportion.kube.selectors import HOSTNAME_LABEL, requirements
+from apportion.kube.words import listing, plural
+
+
+class Landing:
+    """Where the nodes are not known, nothing is held against the pods."""
+
+    def __init__(self, cluster: Cluster, pod_set: PodSet, requests: Resources, flavors: list[Flavor]) -> None:
+        self._cluster, self._pod_set, self._flavors = cluster, pod_set, flavors
+        self._labels = [need for flavor in flavors for need in requirements(flavor.labels)]
+        granted = [toleration for flavor in flavors for toleration in flavor.tolerations]
+        terms = [term + self._labels for term in node_terms(pod_set.spec)]
+        self._pod = Pod(requests, terms, (pod_set.spec.get("tolerations") or []) + granted)
+        self._pools = _known_pools(cluster, [flavor.name for flavor in flavors]) if pod_set.count else []
+
+    def refusal(self) -> str | None:
+        """Why topology-aware scheduling finds no place."""
+        placing = [flavor for flavor in self._flavors if flavor.topology]
+        if len(placing) > 1:
+            return f"it would need two flavors with a topology, {listing(f.name for f in placing)}"
+        if not placing or not self._pools:
+            return None
+        levels, pod = self._cluster.topologies[placing[0].topology or ""], self._pod
+        pools = [p for p in self._pools if not p.observed or (p.ready and p.labels.keys() >= set(levels))]
+        if levels[-1:] != [HOSTNAME_LABEL]:  # only by host does Kueue heed taints and the pod's selectors
+            pod = Pod(pod.requests, [self._labels], [{"operator": "Exists"}])
+        required = self._pod_set.annotations.get(REQUIRED_TOPOLOGY)
+        within = levels[: levels.index(required) + 1] if required in levels else []
+        room = pod.room_in_one_domain(pools, within)
+        if room >= self._pod_set.count:
+            return None
+        scope = f"one {required} holds" if within else "its nodes hold"
+        return pod.why_nowhere(pools) or f"{scope} {self._share(room)}"
+
+    def misfit(self) -> str | None:
+        """Why pods that quota has admitted would stay Pending."""
+        behind = f"behind {listing(flavor.name for flavor in self._flavors)}"
+        if reason := self._pod.why_nowhere(self._pools):
+            return f"its pods fit no node {behind} ({reason})"
+        room = sum(map(self._pod.room, self._pools))
+        if self._pools and room < self._pod_set.count:
+            return f"the nodes {behind} hold {self._share(room)}"
+        return None
+
+    def _share(self, room: float) -> str:
+        return f"only {room:.0f} of {plural(self._pod_set.count, 'pod')}"
+
+
+def _known_pools(cluster: Cluster, flavors: list[str]) -> list[Pool]:
+    behind = [cluster.supply[name].pools for name in flavors]
+    if not all(behind) or not cluster.flavors_checked_by(MULTIKUEUE_CONTROLLER).isdisjoint(flavors):
+        return []
+    pools = min(behind, key=len, default=[])
+    if cluster.flavors_checked_by(PROVISIONING_CONTROLLER).isdisjoint(flavors):
+        return pools
+    return [pool for pool in pools if not pool.observed]  # nodes are started for the job
