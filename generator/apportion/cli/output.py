@@ -101,4 +101,4 @@ def _excerpt(location: Location, colour: str) -> Iterator[str]:
 def _closing(findings: Sequence[Finding], summary: str) -> str:
     counts = Counter(finding.severity for finding in findings)
     totals = ", ".join(plural(counts[severity], severity) for severity in _COLOURS if severity in counts)
-    return " ".join(filter(None, (totals and f"Found {totals}.", summary)))
+    return "\n".join(filter(None, (totals and f"Found {totals}.", summary)))

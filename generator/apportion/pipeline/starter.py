@@ -1,10 +1,8 @@
 """The files with which a repository starts."""
 
-import json
 from pathlib import Path
 
 from apportion.spec.repository import ENVIRONMENTS, confine, spec_files
-from apportion.spec.schema import json_schema
 
 _STARTER = Path(__file__).resolve().parent.parent / "starter"
 
@@ -15,7 +13,6 @@ def write_starter() -> tuple[list[str], list[str]]:
     files = {
         spec: (_STARTER / "environment.yaml").read_bytes(),
         ".github/workflows/apportion.yaml": (_STARTER / "workflow.yaml").read_bytes(),
-        ".apportion/spec.schema.json": f"{json.dumps(json_schema(), indent=2)}\n".encode(),
         ".gitattributes": b"/out/** text eol=lf\n",
     }
     created, kept = [], []

@@ -39,6 +39,7 @@ class Builder(Values):
         self.templates, self.crds = templates, crds
         self.patches = Patches(environment)
         self.objects: list[Rendered] = []
+        self.folded: list[Rendered] = []  # those that became part of another
         self.files: dict[str, str] = {}  # those that hold no object
         self._broken: set[str] = set()
 

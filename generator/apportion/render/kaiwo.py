@@ -38,6 +38,7 @@ def render(builder: Builder) -> None:
             place = ("spec", key, len(lists[key]))
             item, moved = _fold(builder, rendered)
             lists[key].append(item)
+            builder.folded.append(rendered)
             parts |= {place + here: (rendered.origin, there) for here, there in {(): (), **moved}.items()}
         else:
             builder.objects.append(rendered)

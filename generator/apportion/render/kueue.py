@@ -29,6 +29,7 @@ _QUEUE: Fields = {
     ("spec", "cohortName"): ("cohort",),
     ("spec", "admissionChecksStrategy", "admissionChecks"): ("admissionChecks",),
 }
+_OWN_NAMESPACES: Fields = {**_QUEUE, ("spec", "namespaceSelector"): lambda *_: ("namespaces",)}
 _PRIORITY: Fields = {("value",): ("value",), ("description",): ("description",)}
 
 
@@ -168,7 +169,9 @@ def _cluster_queue(builder: Builder, dialect: Dialect, name: str, queue: model.Q
         "check_rules": [] if plain_checks else list(filter(None, checks)),
         "groups": resource_groups(builder.environment, (name, "queues"), queue, queue.cohort),
     }
-    builder.add("kueue/cluster-queue.yaml.j2", ("queues", name), _QUEUE, variables)
+    builder.add(
+        "kueue/cluster-queue.yaml.j2", ("queues", name), _QUEUE if written else _OWN_NAMESPACES, variables
+    )
 
 
 def _check(builder: Builder, check: model.AdmissionCheck) -> Json | None:

@@ -1,5 +1,5 @@
-# yaml-language-server: $schema=../.apportion/spec.schema.json
 # One file in this folder is one cluster. Change it, run `apportion render`, and commit it with out/.
+# For completion in an editor, point it at the output of `apportion schema spec`.
 version: 1
 versions: {kubernetes: "1.34", kueue: "0.19"}
 # sync: {tool: argocd, repo: "https://git.example.com/fleet.git"}   # or flux; adds out/dev/bootstrap/

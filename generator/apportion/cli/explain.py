@@ -1,0 +1,115 @@
+import itertools
+import textwrap
+from collections.abc import Iterator
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from apportion.cli import options
+from apportion.cli.output import Output
+from apportion.kube.findings import Rule, near_match
+from apportion.kube.words import printable
+
+if TYPE_CHECKING:
+    from apportion.pipeline.explain import Explanation, Setting
+
+_PACKAGES = ("kube", "gate", "checks", "spec", "render", "pipeline", "review", "importer")
+
+
+@click.command("explain")
+@click.argument("words", metavar="[RULE | ENV KIND/NAME [FIELD]]", nargs=-1)
+@options.reporting()
+def command(output: Output, words: tuple[str, ...]) -> None:
+    """Show the spec lines and arithmetic behind a value, or what a rule means.
+
+    FIELD is a path such as spec.cohortName. List items go by index or by name, and steps may be left out:
+    h100.nominalQuota works. With no argument, all rules are listed.
+    """
+    if len(words) > 3:
+        raise click.UsageError("give a RULE, or ENV KIND/NAME and at most one FIELD")
+    if len(words) < 2:
+        _explain_rules(output, *words)
+    else:
+        _explain_object(output, *words)
+
+
+def all_rules() -> dict[str, Rule]:
+    modules = (import_module(f"apportion.{package}.rules") for package in _PACKAGES)
+    rules = {
+        rule.name: rule for module in modules for rule in vars(module).values() if isinstance(rule, Rule)
+    }
+    return dict(sorted(rules.items()))
+
+
+def _explain_rules(output: Output, name: str | None = None) -> None:
+    rules = all_rules()
+    if name is not None and name not in rules:
+        hint = near_match(name, rules, "for an object, write ENV KIND/NAME")
+        raise click.UsageError(f"there is no rule {name!r}; {hint}")
+    chosen = [rules[name]] if name else list(rules.values())
+    paragraphs = (
+        f"{rule.name} ({rule.severity})\n{textwrap.fill(rule.text, 100, initial_indent='  ', subsequent_indent='  ')}"
+        for rule in chosen
+    )
+    output.finish([], "\n\n".join(paragraphs), rules=chosen)
+
+
+def _explain_object(output: Output, name: str, ref: str, field: str | None = None) -> None:
+    from apportion.pipeline.build import build
+    from apportion.pipeline.explain import explain, find_objects
+    from apportion.spec.repository import spec_files
+
+    specs = spec_files()
+    options.choose([name], specs)
+    built = build(name, specs[name])
+    errors = [finding for finding in built.findings if finding.severity == "error"]
+    if not built.builder:
+        output.finish(errors)
+    try:
+        objects = find_objects(built.builder, ref)
+        explained = [(found.manifest, explain(built.builder, found, field)) for found in objects]
+    except LookupError as error:
+        if errors:
+            output.finish(errors)
+        raise click.UsageError(error.args[0]) from None
+    lines = [
+        line for manifest, fields in explained for line in (f"{manifest.ref} in {name}", *_lines(fields))
+    ]
+    data = [
+        {"group": manifest.group, "object": manifest.ref} | _as_json(explanation)
+        for manifest, fields in explained
+        for explanation in fields
+    ]
+    output.finish(errors, "\n".join(map(printable, lines)), fields=data)
+
+
+def _lines(explanations: "list[Explanation]") -> Iterator[str]:
+    """Neighbouring fields with the same source are shown together."""
+    from apportion.kube.documents import to_flow
+
+    for settings, group in itertools.groupby(explanations, lambda explanation: explanation.settings):
+        fields = list(group)
+        yield ""
+        yield from (f"{explanation.field}: {to_flow(explanation.value)}" for explanation in fields)
+        if not settings:
+            yield f"  no line sets this; it follows from the entry at {fields[0].entry}"
+        for index, setting in enumerate(settings):
+            verb = "overrides" if index else "set at"
+            yield f"  {verb} {setting.location}, {setting.key}: {to_flow(setting.value)}"
+        steps = dict.fromkeys(step for explanation in fields for step in explanation.arithmetic)
+        yield from (f"    {step}" for step in steps)
+
+
+def _as_json(explanation: "Explanation") -> dict[str, Any]:
+    def line(setting: "Setting") -> dict[str, Any]:
+        location = setting.location
+        return {"file": location.file, "line": location.line, "key": setting.key, "value": setting.value}
+
+    return {
+        "field": explanation.field,
+        "value": explanation.value,
+        "setBy": line(explanation.settings[0]) if explanation.settings else None,
+        "overrides": [line(setting) for setting in explanation.settings[1:]],
+        "arithmetic": explanation.arithmetic,
+    }

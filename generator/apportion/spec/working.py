@@ -1,0 +1,105 @@
+"""The arithmetic behind a quota, in words."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from apportion.kube.quantity import UNIT, Quantity, is_bytes, spell
+from apportion.spec import model
+from apportion.spec.amounts import Portion, parse_portion
+from apportion.spec.environment import Environment
+from apportion.spec.pools import Pool
+from apportion.spec.shares import HolderKey, holders
+
+
+def working(environment: Environment, key: HolderKey, pool_name: str, field: str, resource: str) -> list[str]:
+    """How one quantity comes about. `field` is nominal, borrow or lend."""
+    pool, quotas = environment.pools[pool_name], _quotas(environment, pool_name)
+    written: model.Amount | None = getattr(quotas[key], field)
+    result = (getattr(environment.grants[pool_name][key], field) or {}).get(resource)
+    if pool.draining:
+        return [f"pool {pool.name} is draining ({_where(environment, pool, 'state')}), so this is 0"]
+    if result is None and field == "nominal":
+        if resource in environment.spec.unmetered:
+            return [f"{resource} is unmetered, so its quota is ample"]
+        return [f"the amount has no {resource}, which another pool in the group has, so this is 0"]
+    if result is None or written is None or isinstance(written, dict):
+        return []
+    portion = parse_portion(written)
+    if portion.unit == "zero":
+        return []
+    steps = (
+        _rest(environment, pool, field, resource)
+        if portion.unit == "rest"
+        else _share(environment, pool, key, field, portion, resource)
+    )
+    *first, last = steps
+    return [*_supply(environment, pool, resource), *first, f"{last} = {spell(resource, result)} {resource}"]
+
+
+def _quotas(environment: Environment, pool: str) -> dict[HolderKey, model.Quota]:
+    return {key: holder.quota[pool] for key, holder in holders(environment.spec) if pool in holder.quota}
+
+
+def _supply(environment: Environment, pool: Pool, resource: str) -> Iterator[str]:
+    def amount(quantity: Quantity) -> str:
+        return _plain(resource, quantity)
+
+    node, capacity = pool.node[resource], pool.capacity.get(resource)
+    source = _where(environment, pool, "instanceType" if pool.entry.capacity is None else "capacity")
+    if capacity is None or capacity < node:
+        yield f"one node advertises {amount(node)} {resource} through its device plugin ({source})"
+    elif capacity > node:
+        yield f"one node offers {amount(capacity)} - {amount(capacity - node)} reserved = {amount(node)} {resource} ({source})"
+    else:
+        yield f"one node offers {amount(node)} {resource} ({source})"
+    aside = pool.set_aside.get(resource)
+    less = f" - {amount(aside)} set aside ({_where(environment, pool, 'setAside')})" if aside else ""
+    nodes = f"{pool.nodes} nodes ({_where(environment, pool, 'nodes')})"
+    yield f"pool {pool.name} offers {amount(node)} x {nodes}{less} = {amount((pool.offer or {})[resource])} {resource}"
+
+
+def _share(
+    environment: Environment, pool: Pool, key: HolderKey, field: str, portion: Portion, resource: str
+) -> Iterator[str]:
+    offer, number = pool.offer or {}, _number(portion.number)
+    if portion.unit == "nodes":
+        yield f"{number} nodes x {_plain(resource, pool.node[resource])}, rounded down"
+    elif not pool.gpu:
+        yield f"{number}% of {_plain(resource, offer[resource])}, rounded down"
+    else:
+        gpus = getattr(environment.grants[pool.name][key], field).get(pool.gpu, 0) // UNIT
+        if portion.unit == "%":
+            exact = _number(portion.number * offer[pool.gpu] / (100 * UNIT))
+            rule = "by largest remainder" if field == "nominal" else "rounded down"
+            share = f"{number}% of {offer[pool.gpu] // UNIT} GPUs is {exact}; in whole GPUs, {rule}"
+            yield share if resource == pool.gpu else f"{share} = {gpus}"
+        elif resource == pool.gpu:
+            yield f"{number} gpus"
+        if resource != pool.gpu:
+            per_node = f"{_plain(resource, pool.node[resource])} / {pool.node[pool.gpu] // UNIT} GPUs"
+            yield f"{gpus} GPUs x {per_node}, rounded down"
+
+
+def _rest(environment: Environment, pool: Pool, field: str, resource: str) -> Iterator[str]:
+    takers = {
+        key
+        for key, quota in _quotas(environment, pool.name).items()
+        if str(quota.nominal).strip().lower() == "rest"
+    }
+    grants = environment.grants[pool.name]
+    taken = sum(grant.nominal.get(resource, 0) for key, grant in grants.items() if key not in takers)
+    left = f"{_plain(resource, (pool.offer or {})[resource])} - {_plain(resource, taken)} held by others"
+    yield f"({left}) / {len(takers)} that take the rest" if field == "nominal" and len(takers) > 1 else left
+
+
+def _where(environment: Environment, pool: Pool, key: str) -> str:
+    return str(environment.layers.locate(("pools", pool.name, key)))
+
+
+def _plain(resource: str, amount: Quantity) -> str:
+    """Sums read better with 2000 than with 2k."""
+    return spell(resource, amount) if is_bytes(resource) else _number(Fraction(amount, UNIT))
+
+
+def _number(number: Fraction) -> str:
+    return f"{float(number):.3f}".rstrip("0").rstrip(".")
