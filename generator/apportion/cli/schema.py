@@ -57,7 +57,7 @@ def add(
     given = Identity(api_version, kind, scope, resource)
     crds = [
         crd
-        for source in inputs.sources(files, findings)
+        for source in inputs.read_sources(files, findings)
         for crd in read_definitions(source, given, Versions())
     ]
     if findings:

@@ -71,8 +71,8 @@ class Gate:
         findings = _findings(manifest, faults, rules.INVALID_VALUE)
         version = manifest.version
         if shaped:
-            found = metadata.object_meta(data.get("metadata", {}), manifest.type, definition.custom)
-            findings += _findings(manifest, found, rules.METADATA)
+            meta = metadata.object_meta(data.get("metadata", {}), manifest.type, definition.custom)
+            findings += _findings(manifest, meta, rules.METADATA)
         if typed:
             findings += _findings(manifest, self._sites(walk, served, data, old), rules.METADATA)
             if manifest.group == kinds.KUEUE and version != "v1beta2":
@@ -132,7 +132,7 @@ class Gate:
             choices = " or ".join(prefix + version for version in definition.versions)
             hint = f"use {choices}" if choices else "it serves no version of this kind"
             return rules.API_VERSION.on(manifest, ("apiVersion",), message, hint)
-        if not definition and manifest.group in GROUPS:
+        if not definition and GROUPS.fullmatch(manifest.group):
             message = (
                 f"Kubernetes {self._versions.kubernetes} does not serve {manifest.kind} at {api_version}"
             )
@@ -140,7 +140,7 @@ class Gate:
                 manifest, ("apiVersion",), message, self._nearest(manifest, "remove it")
             )
         message = f"there is no definition of {manifest.kind} at {api_version}"
-        hint = "pin its CustomResourceDefinition with `apportion schema add FILE`, or pass --ignore-missing-schemas"
+        hint = "pin its CRD with `apportion schema add FILE`, or pass --ignore-missing-schemas"
         return rules.MISSING_SCHEMA.on(
             manifest, ("kind",), message, f"{self._nearest(manifest, '')} {hint}".strip()
         )

@@ -16,7 +16,7 @@ def device_plugin(request: Request) -> Faults:
     plugin = f"intel-{request.new['kind'].removesuffix('DevicePlugin').lower()}-plugin"
     for key, name in (("image", plugin), ("initImage", _INIT_IMAGE)):
         if spec.get(key) and (problem := _image_problem(spec[key], name, request.versions.intel)):
-            hint = f"end it in {name}:VERSION, with the operator's version or a later one, or in {name}@sha256:DIGEST"
+            hint = f"end it in {name}:VERSION, no older than the operator, or in {name}@sha256:DIGEST"
             yield Fault(("spec", key), problem, hint)
     if spec.get("provisioningConfig") and not spec.get("initImage"):
         problem = "needs an initImage, which is what reads it"

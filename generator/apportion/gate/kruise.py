@@ -49,7 +49,7 @@ def workload_spread(request: Request) -> Faults:
 
 
 def patch_findings(spread: Manifest, target: Manifest, versions: Versions) -> list[Finding]:
-    """What is wrong with the target's pods once each subset's patch is applied. Both objects are as stored."""
+    """What each subset's patch breaks in the target's pods. Both objects are as stored."""
     template = dig(target.data, "spec", "template")
     if not isinstance(template, dict):
         return []
@@ -124,7 +124,7 @@ def _caps(subsets: _Subsets, kind: str) -> Faults:
         elif number := re.fullmatch(r"(\+?[0-9]{1,9}|-0+)(%?)", cap):
             percentages.append(int(number[1]))
             if not number[2]:
-                problem = f"is the text {shown(cap)}, which the webhook reads as {cap}% and the controller cannot read"
+                problem = f"is text, which the webhook reads as {cap}% and the controller cannot read"
                 yield Fault(here, problem, "remove the quotes, or add %", severity="warning")
         else:
             yield Fault(here, f"is {shown(cap)}, which is not a whole percentage", "write one such as 25%")

@@ -50,7 +50,7 @@ def export(
 
 
 def run(manifests: Sequence[Manifest], versions: Versions, crds: Sequence[Manifest]) -> list[Finding]:
-    """kubeconform's findings. It is given only local schemas; a kind that has none is the gate's to report."""
+    """kubeconform's findings, on local schemas only. A kind that has none is the gate's to report."""
     program = shutil.which("kubeconform")
     if not program:
         hint = "install it with `go install github.com/yannh/kubeconform/cmd/kubeconform@latest`"

@@ -97,7 +97,7 @@ def _quotas(spec: Json, parent_key: str) -> Faults:
                     yield from _quota(quota, covered, (*path, "resources", index), spec, parent_key)
     for path, name in resources:
         yield from names.LABEL_KEY.check(name, path)
-    hint = "a resource or flavor belongs to one group: merge the groups, with a quota of 0 for what a flavor lacks"
+    hint = "each belongs to one group: merge the groups, with a quota of 0 for what a flavor lacks"
     for fault in (*unique(resources), *unique(flavors)):
         yield fault._replace(hint=hint)
 

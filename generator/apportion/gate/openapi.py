@@ -12,10 +12,11 @@ from apportion.kube.fields import Json
 from apportion.kube.versions import release
 
 # Every API group that Kubernetes itself serves or once served.
-GROUPS = {"", "apps", "autoscaling", "batch", "extensions", "policy"} | {
-    f"{name}.k8s.io"
-    for name in ["admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization", "certificates", "coordination", "discovery", "events", "flowcontrol.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage"]
-}
+GROUPS = re.compile(
+    r"|apps|autoscaling|batch|extensions|policy|(admissionregistration|apiextensions|apiregistration"
+    r"|authentication|authorization|certificates|coordination|discovery|events|flowcontrol\.apiserver"
+    r"|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io"
+)
 _CLUSTER_SCOPED = re.compile(
     "APIService|CSIDriver|CSINode|CertificateSigningRequest|Cluster.*|ComponentStatus|CustomResourceDefinition"
     "|DeviceClass|DeviceTaintRule|FlowSchema|IPAddress|IngressClass|(Mutating|Validating).*|Namespace|Node"

@@ -14,7 +14,7 @@ QUANTITY = f"^{_NUMBER}(([KMGTPE]i)|[numkMGTPE]|([eE]{_NUMBER}))?$"
 _KNOWN = {
     f"^{DNS_LABEL}$": "a DNS label: lower-case letters, digits and inner hyphens",
     f"^{DNS_SUBDOMAIN}$": "a DNS name: lower-case letters, digits, and inner hyphens and dots",
-    f"^({DNS_SUBDOMAIN}/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$": "a label key, such as example.com/rack",
+    f"^({DNS_SUBDOMAIN}/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$": "a label key such as example.com/a",
     QUANTITY: "a quantity, such as 8, 500m or 64Gi",
 }
 

@@ -16,6 +16,7 @@ from apportion.kube.versions import Versions
 
 # A line of a Helm chart that holds only an action, such as a condition or its end.
 _HELM_ACTION = re.compile(r"^[ \t]*\{\{-? *(if|end|/\*)\b[^\n]*\}\}[ \t]*$", re.MULTILINE)
+_CATALOG_FILE = re.compile(r"(?:([-a-z0-9]+(?:\.[-a-z0-9]+)+)/)?[a-z0-9]+_(v[0-9]\w*)\.\w+$")
 _SERVER_FIELDS = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "uid")
 
 
@@ -84,39 +85,22 @@ def _wrapped(schema: Json, given: Identity, source: Source, versions: Versions) 
 
 
 def _identify(schema: Json, given: Identity, source: Source) -> tuple[str, str, str]:
-    """From the options, the schema, a catalog's GROUP/KIND_VERSION.json, or a built-in kind that fits."""
-    file = re.search(r"(?:([-a-z0-9]+(?:\.[-a-z0-9]+)+)/)?([a-z0-9]+)_(v[0-9]\w*)\.\w+$", source.name)
-    stated = dig(schema, "x-kubernetes-group-version-kind", 0) or {}
-    api_version = given.api_version or dig(schema, "properties", "apiVersion", "enum", 0) or ""
-    group, _, version = str(api_version).rpartition("/")
-    group, version = (
-        group or dig(stated, "group") or (file and file[1]),
-        version or dig(stated, "version") or (file and file[3]),
-    )
-    kind = given.kind or dig(stated, "kind") or dig(schema, "properties", "kind", "enum", 0)
-    described = re.match(r"(\w+) is the Schema for", str(schema.get("description")))
-    words = [
-        word
-        for word in re.findall(r"\w+", str(schema.get("description")))
-        if file and word.lower() == file[2]
-    ]
-    kind = kind or (described and described[1]) or next((word for word in words if word[0].isupper()), None)
-    fitting = [
-        known
-        for known in definitions.defined_kinds()
-        if known.name.lower() == str(kind or (file and file[2])).lower()
-        and (known.group == group if group else _fits(schema, known))
-    ]
-    if len(fitting) == 1:
-        group, kind = fitting[0]
-        served = dig(definitions.built_in_crd(group, kind, Versions()), "spec", "versions")
-        version = version or (served[0]["name"] if len(served) == 1 else None)
+    """From the options, or else the description, a catalog's file name and a built-in kind that fits."""
+    file = _CATALOG_FILE.search(source.name)
+    folder, suffix = file.groups("") if file else ("", "")
+    described = re.match(r"([A-Z]\w*) is the Schema for", str(schema.get("description")))
+    kind = given.kind or (described[1] if described else "")
+    group, _, version = (given.api_version or f"{folder}/{suffix}").rpartition("/")
+    for known in definitions.defined_kinds():
+        if known.name == kind and (known.group == group if group else _fits(schema, known)):
+            group = known.group
+            version = (
+                version or dig(definitions.built_in_crd(*known, Versions()), "spec", "versions")[-1]["name"]
+            )
     if not (group and version and kind):
         hint = "pass --api-version GROUP/VERSION and --kind KIND, and --scope Cluster if it has no namespace"
-        raise Refusal(
-            rules.BAD_DEFINITION.at(source.at(0), "this JSON Schema does not say which kind it is for", hint)
-        )
-    return str(group), str(version), str(kind)
+        raise Refusal(rules.BAD_DEFINITION.at(source.at(0), "this JSON Schema does not name its kind", hint))
+    return group, version, kind
 
 
 def _fits(schema: Json, kind: kinds.Kind) -> bool:

@@ -63,7 +63,7 @@ class Schema:
     """One node of a schema. Its children are compiled when a value first reaches them."""
 
     def __init__(self, source: Json, resolve: Callable[[str], Json], *, partial: bool = False) -> None:
-        """`resolve` gives a built-in type by name. A `partial` schema, as under anyOf, knows only some fields."""
+        """`resolve` gives a built-in type by name. A `partial` schema, as under anyOf, is open."""
         if "$ref" in source:
             source = resolve(source["$ref"]) | source
         self.source, self._resolve, self._partial = source, resolve, partial

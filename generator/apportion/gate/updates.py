@@ -23,18 +23,15 @@ def counterpart(schema: Schema | None, new: Json, old: Json | None, path: FieldP
         if isinstance(step, str):
             schema, here, before = schema.field(step), here.get(step), before.get(step)
         elif schema.list_type == "map":
-            schema, here, before = (
-                schema.items,
-                here[step],
-                schema.by_key(before).get(schema.key_of(here[step])),
-            )
+            before = schema.by_key(before).get(schema.key_of(here[step]))
+            schema, here = schema.items, here[step]
         else:
             return Counterpart(None, here == before)
     return Counterpart(before, before is not None and here == aligned(schema, before, here))
 
 
 def aligned(schema: Schema | None, old: Any, new: Any) -> Any:
-    """The old value with its sets and keyed lists in the order of the new one's, as their order means nothing."""
+    """The old value with its sets and keyed lists, whose order means nothing, in the new one's order."""
     if schema is None or type(old) is not type(new) or old == new:
         return old
     if isinstance(old, dict):

@@ -15,8 +15,9 @@ from apportion.gate.schema import Schema, Site
 from apportion.gate.updates import aligned
 from apportion.kube.fields import FieldPath, Json
 
-_RESERVED = frozenset(
-    ["true", "false", "null", "in", "as", "break", "const", "continue", "else", "for", "function", "if", "import", "let", "loop", "package", "namespace", "return", "var", "void", "while"]
+_RESERVED = re.compile(
+    "true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package|namespace"
+    "|return|var|void|while"
 )
 _ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
 _CONVERSIONS = {"date-time": "timestamp", "date": "timestamp", "duration": "duration"}
@@ -166,7 +167,11 @@ def _formatted(format: str | None, text: str) -> str | bytes:
 
 
 def _escaped(name: str) -> str:
-    return f"__{name}__" if name in _RESERVED else re.sub(r"__|[./-]", lambda match: _ESCAPES[match[0]], name)
+    return (
+        f"__{name}__"
+        if _RESERVED.fullmatch(name)
+        else re.sub(r"__|[./-]", lambda match: _ESCAPES[match[0]], name)
+    )
 
 
 def _field_path(written: str) -> FieldPath:

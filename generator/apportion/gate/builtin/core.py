@@ -18,7 +18,7 @@ _POD_SECURITY_LABELS = [
 ]
 _SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 # The keys that a type of Secret needs: one from each group.
-_SECRET_KEYS = {
+_SECRET_KEYS: dict[str, list[tuple[str, ...]]] = {
     "kubernetes.io/basic-auth": [("username", "password")],
     "kubernetes.io/dockercfg": [(".dockercfg",)],
     "kubernetes.io/dockerconfigjson": [(".dockerconfigjson",)],

@@ -59,7 +59,8 @@ def resource_quota(request: Request) -> Faults:
             yield from forbidden(expression, here, "for this scope", "values")
     if request.old:
         new, old = (
-            {"spec": {"scopes": sorted(set(each.get("spec", {}).get("scopes", ())))}} for each in request[:2]
+            {"spec": {"scopes": sorted(set(each.get("spec", {}).get("scopes", ())))}}
+            for each in (request.new, request.old)
         )
         yield from immutable(Request(new, old, request.versions), ("spec", "scopes"))
 

@@ -20,7 +20,7 @@ FOR_VARIABLES = (
     "status.podIPs",
 )
 _RESOURCES = [f"{key}.{name}" for key in ("limits", "requests") for name in CONTAINER_RESOURCES]
-_BYTE_UNITS = ["1", *(f"1{unit}" for unit in ["k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"])]
+_BYTE_UNITS = ["1", *(f"1{unit}" for unit in "kMGTPE"), *(f"1{unit}i" for unit in "KMGTPE")]
 
 
 def field_ref(reference: Json, path: FieldPath, allowed: tuple[str, ...]) -> Faults:

@@ -63,7 +63,6 @@ def container_resource(name: str, path: FieldPath) -> Faults:
 
 
 def requirements(resources: Json, path: FieldPath, *, of_pod: bool = False) -> Faults:
-    """A pod's missing requests are filled in from its limits, but a template's are not; neither matters here."""
     requests, limits = resources.get("requests", {}), resources.get("limits", {})
     for key, amounts in (("limits", limits), ("requests", requests)):
         for name, written in amounts.items():

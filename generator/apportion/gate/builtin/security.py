@@ -9,10 +9,15 @@ from apportion.kube.fields import FieldPath, Json, dig
 
 _LARGEST_ID = 2**31 - 1
 _PROFILES = ("Localhost", "RuntimeDefault", "Unconfined")
-_LINUX_ONLY = ["allowPrivilegeEscalation", "appArmorProfile", "capabilities", "fsGroup", "fsGroupChangePolicy", "privileged", "procMount", "readOnlyRootFilesystem", "runAsGroup", "runAsUser", "seLinuxChangePolicy", "seLinuxOptions", "seccompProfile", "supplementalGroups", "supplementalGroupsPolicy", "sysctls"]
+_LINUX_ONLY = (
+    *("allowPrivilegeEscalation", "capabilities", "privileged", "procMount", "readOnlyRootFilesystem"),
+    *("appArmorProfile", "seLinuxChangePolicy", "seLinuxOptions", "seccompProfile", "sysctls"),
+    *("fsGroup", "fsGroupChangePolicy", "runAsGroup", "runAsUser"),
+    *("supplementalGroups", "supplementalGroupsPolicy"),
+)
 _HOST_SYSCTLS = {
     "hostNetwork": r"net[./].*",
-    "hostIPC": r"kernel[./](sem|shm|shmall|shmmax|shmmni|shm_rmid_forced|msg|msgmax|msgmnb|msgmni)|fs[./]mqueue[./].*",
+    "hostIPC": r"kernel[./](sem|shm(|all|max|mni|_rmid_forced)|msg(|max|mnb|mni))|fs[./]mqueue[./].*",
 }
 
 
@@ -64,7 +69,7 @@ def _common(context: Json, path: FieldPath, spec: Json) -> Faults:
         if key in context:
             yield from _profile(context[key], (*path, key))
     system = dig(spec, "os", "name")
-    foreign = {"linux": ["windowsOptions"], "windows": _LINUX_ONLY}.get(system, [])
+    foreign = {"linux": ("windowsOptions",), "windows": _LINUX_ONLY}.get(system, ())
     yield from forbidden(context, path, f"for a {system} pod", *foreign)
     if dig(context, "windowsOptions", "hostProcess") and not spec.get("hostNetwork"):
         yield Fault(

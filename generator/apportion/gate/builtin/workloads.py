@@ -29,14 +29,12 @@ def daemon_set(request: Request) -> Faults:
     strategy, path = dig(request.new, "spec", "updateStrategy") or {}, ("spec", "updateStrategy")
     yield from one_of(strategy, "type", ("", "RollingUpdate", "OnDelete"), path)
     if strategy.get("type") != "OnDelete":
-        limits, path = (
-            {"maxUnavailable": 1, "maxSurge": 0} | strategy.get("rollingUpdate", {}),
-            (*path, "rollingUpdate"),
-        )
-        yield from _rollout(limits, path, capped=("maxUnavailable", "maxSurge"))
+        limits = {"maxUnavailable": 1, "maxSurge": 0} | strategy.get("rollingUpdate", {})
+        here = (*path, "rollingUpdate")
+        yield from _rollout(limits, here, capped=("maxUnavailable", "maxSurge"))
         if all(map(_number, limits.values())):
             yield Fault(
-                (*path, "maxSurge"), "cannot be set unless maxUnavailable is 0", "set maxUnavailable: 0"
+                (*here, "maxSurge"), "cannot be set unless maxUnavailable is 0", "set maxUnavailable: 0"
             )
 
 
@@ -179,10 +177,10 @@ def _replicated(request: Request, claims: Iterable[str] = ()) -> Faults:
         if key != "revisionHistoryLimit" or request.new["kind"] != "StatefulSet":
             yield from within(spec, key, _SPEC)
     yield from pods.template(spec.get("template", {}), path, request.versions, filter(None, claims))
-    pod, path = dig(spec, "template", "spec") or {}, (*path, "spec")
+    pod, here = dig(spec, "template", "spec") or {}, (*path, "spec")
     if pod.get("restartPolicy") in ("OnFailure", "Never"):
-        yield Fault((*path, "restartPolicy"), f"must be Always for a {request.new['kind']}", "remove it")
-    yield from forbidden(pod, path, f"for a {request.new['kind']}", "activeDeadlineSeconds")
+        yield Fault((*here, "restartPolicy"), f"must be Always for a {request.new['kind']}", "remove it")
+    yield from forbidden(pod, here, f"for a {request.new['kind']}", "activeDeadlineSeconds")
 
 
 def _selector(spec: Json) -> Faults:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-from cel_expr_python import cel as runtime
+from cel_expr_python import cel as runtime  # type: ignore[import-untyped]
 
 from apportion.gate.cel.syntax import portable
 

@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import SplitResult, parse_qs, quote, urlsplit
 
-from cel_expr_python import cel as runtime
+from cel_expr_python import cel as runtime  # type: ignore[import-untyped]
 
 from apportion.gate import cel, names
 from apportion.gate.formats import FORMATS, parses
@@ -123,7 +123,7 @@ def _is_global_unicast(value: bytes) -> bool:
 
 
 def _search(call: str, text: str, pattern: str) -> Any:
-    """Ask RE2 for whole matches. Its functions give a group's text where there is one, so none may capture."""
+    """Ask RE2 for whole matches. It gives a group's text where there is one, so none may capture."""
     groups = r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|(\((?!\?)|\(\?P?<\w+>)"
     plain = re.sub(groups, lambda token: "(?:" if token[1] else token[0], pattern)
     return cel.compile(call, ("text", "pattern")).evaluate({"text": text, "pattern": plain})

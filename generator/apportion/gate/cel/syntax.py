@@ -21,7 +21,7 @@ _CALLS = {
 def portable(expression: str) -> str:
     if not any(call in expression for call in _CALLS):
         return expression
-    closings = []
+    closings: list[str] = []
 
     def replace(token: re.Match[str]) -> str:
         if token[0] == ")":

@@ -1,0 +1,70 @@
+"""The gate against a real API server and Kueue's webhooks, on generated objects and updates."""
+
+import json
+import os
+from collections import Counter
+
+from e2e.lab.client import Refused
+from e2e.verdicts.generator import EXAMPLES, Generator
+
+from apportion.gate.admission import Gate
+from apportion.kube.manifest import read_manifests
+from apportion.kube.source import Source
+from apportion.kube.versions import Versions
+
+CASES = int(os.environ.get("APPORTION_CASES", 600))
+SEED = int(os.environ.get("APPORTION_SEED", 0))
+# Their operators do not run here, so only their definitions can be compared.
+NO_WEBHOOK = {"WorkloadSpread", "IaaDevicePlugin", "DsaDevicePlugin"}
+GATE = Gate(Versions())
+
+
+def errors(new, old=None):
+    manifests = [read_manifests(Source("case", json.dumps(data)), [])[0] for data in (new, old) if data]
+    ignored = ("webhook-rule", "immutable-field") if new["kind"] in NO_WEBHOOK else ()
+    findings = GATE.admit(*manifests).findings
+    return [finding.message for finding in findings if finding.severity == "error" and finding.rule not in ignored]
+
+
+def creation(api, generator, name):
+    new = generator.changed(generator.example(name), generator.random.choice([1, 1, 2, 3]))
+    if not isinstance(new.get("metadata", {}), dict):
+        return None
+    return new, None, api.refusal(api.create, new)
+
+
+def update(api, generator, name):
+    old = generator.changed(generator.example(name), generator.random.choice([0, 0, 1]))
+    new = generator.changed(old, generator.random.choice([1, 1, 2]))
+    named = all(isinstance(data.get("metadata"), dict) and data["metadata"].get("name") == name for data in (old, new))
+    # A replaced Job loses the selector that the server gave it, which no way of applying does.
+    if not named or old["kind"] == "Job":
+        return None
+    try:
+        api.create(old)
+    except Refused:
+        return None
+    refusal = api.refusal(api.update, new)
+    api.delete(old)
+    return new, old, refusal
+
+
+def test_the_examples_are_valid(cluster):
+    for example in EXAMPLES:
+        data = example | {"metadata": example.get("metadata", {}) | {"name": "example"}}
+        assert (cluster.api.refusal(cluster.api.create, data), errors(data)) == (None, [])
+
+
+def test_generated_objects_and_updates_get_the_servers_verdict(cluster):
+    generator, tally, disagreements = Generator(SEED), Counter(), []
+    while tally.total() < CASES:
+        attempt = update if generator.random.random() < 0.25 else creation
+        if case := attempt(cluster.api, generator, f"case-{generator.random.getrandbits(48):x}"):
+            new, old, refusal = case
+            tally[attempt.__name__, "refused" if refusal else "accepted"] += 1
+            if bool(found := errors(new, old)) != bool(refusal):
+                disagreements.append(json.dumps({"server": refusal, "gate": found, "new": new, "old": old}))
+    print(f"\n{len(disagreements)} disagreements in {dict(tally)}", *disagreements, sep="\n")
+    assert not disagreements
+    assert len(tally) == 4
+    assert min(tally.values()) > CASES / 50
