@@ -1,1 +1,1 @@
-"""What a change does: risks, effect and field changes."""
+"""What a change does: its risks, its effect on queues and pools, and its fields."""

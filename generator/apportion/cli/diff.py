@@ -1,0 +1,115 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from apportion.cli import options
+from apportion.cli.output import Output, as_text
+
+if TYPE_CHECKING:
+    from apportion.review.result import Options, Review
+
+
+@click.command("diff")
+@click.argument("paths", metavar="[OLD NEW]", nargs=-1, type=options.input_path)
+@click.option(
+    "--base", metavar="REF", help="Compare with the merge-base of this. By default the main branch."
+)
+@click.option("--allow-destructive", is_flag=True, help="Make destructive changes warnings, not errors.")
+@options.ignore_missing_schemas
+@options.context
+@options.environments
+@options.reporting("markdown", *options.CI_FORMATS)
+def command(
+    output: Output,
+    paths: tuple[str, ...],
+    base: str | None,
+    allow_destructive: bool,
+    ignore_missing_schemas: bool,
+    context_file: str | None,
+    names: tuple[str, ...],
+) -> None:
+    """Say what a change does, and stop one that would do damage.
+
+    Compares out/ in the work tree with its merge-base. OLD and NEW, each a file, a folder or - for standard
+    input, compare any two sets of manifests instead.
+    """
+    from apportion.review.result import Options
+
+    if len(paths) not in (0, 2):
+        raise click.UsageError("give both OLD and NEW, or neither; a Git ref goes in --base")
+    if paths and (base or names):
+        raise click.UsageError("--base and --env are for out/; leave them out with OLD and NEW")
+    if context_file and not paths:
+        raise click.UsageError("--context goes with OLD and NEW; each environment of out/ has its own")
+    if paths == ("-", "-"):
+        raise click.UsageError("standard input can be read only once")
+    settings = Options(allow_destructive, ignore_missing_schemas)
+    if paths:
+        _between_paths(output, paths, context_file, settings)
+    _against_base(output, base, names, settings)
+
+
+def _between_paths(
+    output: Output, paths: Sequence[str], context: str | None, settings: "Options"
+) -> NoReturn:
+    from apportion.pipeline import inputs, workers
+    from apportion.review.sides import BetweenPaths, pair_up
+
+    pairs = pair_up(*(inputs.find_clusters([path], context) for path in paths))
+    if "-" in paths and len(pairs) > 1:
+        raise click.UsageError("standard input can be compared with only one environment; name its folder")
+    reviews = workers.each(BetweenPaths(settings), pairs)
+    assumed = any(review.assumed_versions for review in reviews)
+    _show(output, reviews, "", _assumption() if assumed else "")
+
+
+def _assumption() -> str:
+    from msgspec import structs
+
+    from apportion.kube.versions import Versions
+
+    versions = ", ".join(f"{system} {version}" for system, version in structs.asdict(Versions()).items())
+    return f"Assumed {versions}; --context FILE sets others."
+
+
+def _against_base(output: Output, base: str | None, names: Sequence[str], settings: "Options") -> NoReturn:
+    from apportion.review.run import Changes
+
+    changes = Changes(base)
+    reviews = changes.review(options.choose(names, changes.environments), settings)
+    remark = "Specs or templates changed and out/ did not; was apportion render run?" * changes.may_be_stale
+    _show(output, reviews, f"Compared with {changes.base}.", remark, base=changes.base.commit)
+
+
+def _show(output: Output, reviews: Sequence["Review"], *remarks: str, **data: Any) -> NoReturn:
+    from msgspec import structs
+
+    from apportion.kube.words import printable
+    from apportion.review import digest, rules
+
+    findings = list(dict.fromkeys(finding for review in reviews for finding in review.findings))
+    if any(finding.rule in rules.DESTRUCTIVE and finding.severity == "error" for finding in findings):
+        remarks += ("If the destructive changes are intended, pass --allow-destructive.",)
+    closing = printable(" ".join(filter(None, remarks)))
+    if output.format == "markdown":
+        from apportion.review.markdown import comment
+
+        click.echo(comment(reviews, closing), nl=False)
+    elif output.format == "text":
+        from apportion.review import text
+
+        alike = [
+            structs.replace(risk, environment=name or None)
+            for risk, names in digest.shared_risks(findings).items()
+            for name in names or [""]
+        ]
+        found = digest.counted(findings)
+        verdict = f"Found {found}." if found else "No risks found." if text.totals(reviews) else "No changes."
+        paragraphs = [text.totals(reviews), *as_text(alike), *text.details(reviews), f"{verdict} {closing}"]
+        click.echo("\n\n".join(filter(None, paragraphs)).rstrip())
+    else:
+        from apportion.review.data import as_data
+
+        output.finish(findings, "", **as_data(reviews), **data)
+    output.exit(findings)

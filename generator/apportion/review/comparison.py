@@ -1,0 +1,104 @@
+"""One cluster before and after a change, and the objects that differ."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from apportion.cluster.kaiwo import Unfolded
+from apportion.cluster.pools import Pool
+from apportion.cluster.queues import Holder, Queue
+from apportion.cluster.view import Cluster
+from apportion.gate.admission import Verdict
+from apportion.kube import kinds
+from apportion.kube.manifest import Identity, Manifest
+from apportion.review.fields import field_changes
+from apportion.review.result import Change, FieldChange
+from apportion.review.sync import is_protected
+
+
+class Update(Struct):
+    """An object on both sides, as the cluster would hold it. If `typed`, both pass their schema."""
+
+    old: Manifest
+    new: Manifest
+    fields: list[FieldChange]
+    typed: bool
+
+    def under(self, *fields: str) -> list[FieldChange]:
+        return [change for change in self.fields if any(map(change.is_under, fields))]
+
+
+class Comparison:
+    def __init__(self, old: Cluster, new: Cluster) -> None:
+        self.old, self.new = old, new
+        before, after = _by_identity(old.verdicts), _by_identity(new.verdicts)
+        self.created = [verdict.stored for key, verdict in after.items() if key not in before]
+        self.deleted = [verdict.stored for key, verdict in before.items() if key not in after]
+        updates = (_update(before[key], verdict) for key, verdict in after.items() if key in before)
+        self.updated = list(filter(None, updates))
+
+    def changes(self) -> list[Change]:
+        changes = [
+            *(Change("delete", gone.group, gone.ref) for gone in self.deleted),
+            *(Change("update", edit.new.group, edit.new.ref, edit.fields) for edit in self.updated),
+            *(Change("create", made.group, made.ref) for made in self.created),
+        ]
+        return sorted(changes, key=lambda change: (change.object, change.group))
+
+    def updates_of(self, *wanted: kinds.Kind) -> list[Update]:
+        """The updates of these kinds in which both sides pass their schema."""
+        return [update for update in self.updated if update.typed and update.new.type in wanted]
+
+    @cached_property
+    def queues(self) -> list[tuple[Queue, Queue]]:
+        """The queues on both sides whose settings differ, Kaiwo's included."""
+        pairs = ((self.old.queues.get(name), queue) for name, queue in self.new.queues.items())
+        return [(old, new) for old, new in pairs if old and old.spec != new.spec]
+
+    @cached_property
+    def holders(self) -> list[tuple[Holder, Holder]]:
+        """Those queues, and likewise the cohorts."""
+        pairs = ((self.old.cohorts.get(name), cohort) for name, cohort in self.new.cohorts.items())
+        return [*self.queues, *((old, new) for old, new in pairs if old and old.spec != new.spec)]
+
+    def pools(self) -> Iterator[tuple[Pool, Pool]]:
+        """The pools on both sides whose NodePool is of the same kind, and is not the very same."""
+        before = {
+            pool.manifest.identity: pool for pool in self.old.pools if pool.manifest and not pool.observed
+        }
+        for new in self.new.pools:
+            old = before.get(new.manifest.identity) if new.manifest else None
+            if old and old.manifest is not new.manifest:
+                yield old, new
+
+    def is_pruned(self, old: Manifest) -> bool:
+        """Whether an old object, or one that Kaiwo made, is deleted from the cluster."""
+        if self.new.exists(kinds.Kind(*old.type), old.name, old.namespace):
+            return False
+        if isinstance(old.origin, Unfolded) and not self.new.kaiwo:
+            old = old.origin.config  # it lives as long as its owner
+        return not is_protected(old, self.old)
+
+    def is_metered(self, resource: str) -> bool:
+        return resource not in self.old.context.unmetered and resource not in self.new.context.unmetered
+
+
+def _by_identity(verdicts: Iterable[Verdict]) -> dict[tuple[Identity, int], Verdict]:
+    """Some objects share an identity, such as the values of several Armada executors. They pair in order."""
+    seen: Counter[Identity] = Counter()
+    found = {}
+    for verdict in verdicts:
+        identity = verdict.stored.identity
+        found[identity, seen[identity]] = verdict
+        seen[identity] += 1
+    return found
+
+
+def _update(old: Verdict, new: Verdict) -> Update | None:
+    if old.manifest.data == new.manifest.data:
+        return None
+    typed = old.typed and new.typed
+    fields = field_changes(old.stored, new.stored) if typed else field_changes(old.manifest, new.manifest)
+    return Update(old.stored, new.stored, fields, typed) if fields else None

@@ -1,0 +1,120 @@
+"""What a change does to queues, pools and spreads, whether or not anybody edited them."""
+
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from apportion.cluster.pools import Pool
+from apportion.cluster.view import Cluster
+from apportion.kube import kinds
+from apportion.kube.quantity import Quantity, gpus_first
+from apportion.report import shares
+from apportion.report.supplies import resources_of, supplies_of
+from apportion.review.comparison import Comparison
+from apportion.review.result import CapacityRow, Effect, NodesRow, QuotaRow, SettingRow, Shift, SubsetRow
+
+
+def effect_of(comparison: Comparison) -> Effect:
+    quota = sorted(_quota(comparison), key=_reading_order)
+    capacity = sorted(_capacity(comparison), key=lambda row: (gpus_first(row.resource), row.pool))
+    return Effect(quota, [*_nodes(comparison)], capacity, [*_subsets(comparison)], [*_settings(comparison)])
+
+
+def _reading_order(row: QuotaRow) -> tuple[object, ...]:
+    """GPUs first, and guarantees before what can only be borrowed."""
+    return gpus_first(row.resource)[:2], not row.guaranteed.moves, row.pool, row.queue, row.resource
+
+
+def _quota(comparison: Comparison) -> Iterator[QuotaRow]:
+    old, new = _amounts(comparison.old), _amounts(comparison.new)
+    for key in old | new:
+        before, after = old.get(key, (0, 0)), new.get(key, (0, 0))
+        if before != after and not _is_refused(comparison.new, key[0]):
+            guaranteed, maximum = map(Shift, before, after)
+            yield QuotaRow(*key, guaranteed, maximum, comparison.is_metered(key[2]))
+
+
+def _amounts(cluster: Cluster) -> dict[tuple[str, str, str], tuple[Quantity, Quantity]]:
+    return {
+        (name, flavor, resource): (quota.nominal, cluster.quota.maximum(queue, flavor, resource))
+        for name, queue in cluster.queues.items()
+        for flavor, quotas in queue.quotas.items()
+        for resource, quota in quotas.items()
+    }
+
+
+def _is_refused(cluster: Cluster, queue: str) -> bool:
+    """A queue that fails its schema has not lost its quota."""
+    return queue not in cluster.queues and cluster.exists(kinds.CLUSTER_QUEUE, queue)
+
+
+def _capacity(comparison: Comparison) -> Iterator[CapacityRow]:
+    old, new = supplies_of(comparison.old), supplies_of(comparison.new)
+    for name in old | new:
+        supplies = old.get(name), new.get(name)
+        resources = {resource for supply in supplies if supply for resource in resources_of(supply)}
+        for resource in filter(comparison.is_metered, resources):
+            offered = Shift(*(supply.offered(resource) if supply else 0 for supply in supplies))
+            unassigned = Shift(*(supply.unassigned(resource) if supply else 0 for supply in supplies))
+            if offered.moves or unassigned.moves:
+                yield CapacityRow(name, resource, offered, unassigned)
+
+
+def _nodes(comparison: Comparison) -> Iterator[NodesRow]:
+    old, new = _sizes(comparison.old), _sizes(comparison.new)
+    for name in sorted(old | new):
+        nodes, minimum = map(Shift, old.get(name, (0, None)), new.get(name, (0, None)))
+        if nodes.moves or minimum.moves:
+            yield NodesRow(name, nodes, minimum)
+
+
+def _sizes(cluster: Cluster) -> dict[str, tuple[int | None, int | None]]:
+    """The declared pools, and the flavors that have only Node objects behind them."""
+    observed = {
+        name: (supply.nodes, None) for name, supply in cluster.supply.items() if _are_nodes(supply.pools)
+    }
+    return observed | {pool.name: (pool.nodes, pool.min_nodes) for pool in cluster.pools if not pool.observed}
+
+
+def _are_nodes(pools: list[Pool]) -> bool:
+    return bool(pools) and all(pool.observed for pool in pools)
+
+
+def _subsets(comparison: Comparison) -> Iterator[SubsetRow]:
+    old, new = dict(_splits(comparison.old)), dict(_splits(comparison.new))
+    for key in new | old:
+        before, after = old.get(key, (0, 0)), new.get(key, (0, 0))
+        cap, pods = Shift(before[0], after[0]), Shift(before[1], after[1])
+        if cap.moves or pods.moves:
+            yield SubsetRow(*key, cap, pods)
+
+
+def _splits(cluster: Cluster) -> Iterator[tuple[tuple[str, str | None], tuple[int | str | None, int | None]]]:
+    for spread in cluster.spreads:
+        name = f"{spread.namespace}/{spread.name}"
+        counts = None if spread.replicas is None else spread.split(spread.replicas)
+        for index, subset in enumerate(spread.subsets):
+            yield (name, subset.name), (subset.cap, counts[index] if counts else None)
+        if counts and spread.replicas:
+            yield (name, None), (0, spread.replicas - sum(counts))
+
+
+def _settings(comparison: Comparison) -> Iterator[SettingRow]:
+    old, new = dict(_values(comparison.old)), dict(_values(comparison.new))
+    for key in new | old:
+        value = Shift(old.get(key), new.get(key))
+        if value.moves and (key[0].startswith("Armada") or None not in value):
+            yield SettingRow(*key, value)
+
+
+def _values(cluster: Cluster) -> Iterator[tuple[tuple[str, str], str]]:
+    if cluster.context_origin:
+        for system, version in structs.asdict(cluster.context.versions).items():
+            yield (system, "version"), version
+    for holder in cluster.holders:
+        yield (holder.title, "weight"), shares.weight_of(holder)
+    if cluster.armada:
+        for share in shares.armada_shares(cluster.armada):
+            yield (f"Armada queue {share.queue}", "fair share"), f"{share.percent} (factor {share.factor:g})"
+        for name, settings in shares.armada_classes(cluster.armada).items():
+            yield from (((f"Armada class {name}", setting), value) for setting, value in settings.items())

@@ -1,0 +1,125 @@
+"""Asking Git what differs from the base, and for the base's files. Nothing is written or fetched."""
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from apportion.kube.findings import Refusal
+from apportion.review import rules
+
+DEFAULT_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+
+_SETTINGS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
+_TWO_PATHS = "or compare two paths: apportion diff OLD NEW"
+_DEEPEN = "run git fetch --unshallow, or give actions/checkout `fetch-depth: 0`"
+
+
+class Base(Struct):
+    """The commit to compare with; None before the first one."""
+
+    ref: str
+    commit: str | None
+
+    def __str__(self) -> str:
+        return f"{self.ref} ({self.commit[:10]})" if self.commit else "an empty history"
+
+
+def find_base(ref: str | None) -> Base:
+    """The merge-base of HEAD with a ref, by default the main branch."""
+    is_shallow = _git("rev-parse", "--is-shallow-repository").strip() == b"true"
+    ref = ref or next(filter(_commit, DEFAULT_BASES), None)
+    if ref and (tip := _commit(ref)):
+        if commit := _answer("merge-base", tip, "HEAD"):
+            return Base(ref, commit)
+        if is_shallow:
+            raise _refusal(f"this shallow clone does not reach back to where HEAD left {ref}", _DEEPEN)
+        raise _refusal(f"HEAD and {ref} have no commit in common", f"name another --base, {_TWO_PATHS}")
+    if not _commit("HEAD") or (ref and not is_shallow and _precedes_history(ref)):
+        return Base(ref or "HEAD", None)
+    if not ref and not is_shallow and not _answer("remote"):
+        return Base("HEAD", _commit("HEAD"))
+    branch = (ref or "main").removeprefix("origin/")
+    fetch = f"git fetch origin {branch}:refs/remotes/origin/{branch}"
+    message = f"Git does not know {ref}" if ref else f"Git knows none of {', '.join(DEFAULT_BASES)}"
+    if is_shallow:
+        raise _refusal(
+            f"{message} in this shallow clone", f"{_DEEPEN}; a single-branch clone also needs {fetch}"
+        )
+    raise _refusal(message, f"name the branch to compare with in --base, or fetch it: {fetch}")
+
+
+def changed_files(base: Base, folders: Sequence[str]) -> set[str]:
+    """The files in these folders that may differ between the base and the work tree, tracked or not."""
+    status = _start("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored", "--", *folders)
+    prefix = _git("rev-parse", "--show-prefix").removesuffix(b"\n")
+    if base.commit:
+        committed = _git("diff-tree", "-r", "-z", "--name-only", base.commit, "HEAD", "--", *folders)
+    else:
+        committed = _git("ls-files", "-z", "--full-name", "--", *folders)
+    files = [*committed.split(b"\0"), *(entry[3:] for entry in _output(status).split(b"\0"))]
+    return {os.fsdecode(file.removeprefix(prefix)) for file in files if file}
+
+
+def read_folder(base: Base, folder: str, is_wanted: Callable[[str], bool]) -> dict[str, bytes | None]:
+    """Each file of a folder at the base, with its content if that is wanted."""
+    listing = _git("ls-tree", "-r", "-z", base.commit, "--", f"{folder}/") if base.commit else b""
+    entries = (entry.split(b"\t", 1) for entry in listing.split(b"\0") if entry)
+    blobs = {os.fsdecode(file): info.split()[2] for info, file in entries if b" blob " in info}
+    files: dict[str, bytes | None] = dict.fromkeys(blobs)
+    wanted = list(filter(is_wanted, blobs))
+    batch = _git("cat-file", "--batch", given=b"\n".join(blobs[file] for file in wanted)) if wanted else b""
+    position = 0
+    for file in wanted:
+        start = batch.index(b"\n", position) + 1
+        size = batch[position:start].split()[-1]
+        if not size.isdigit():
+            raise _refusal(f"this clone lacks {file} as of {base}", "clone without --filter")
+        position = start + int(size) + 1
+        files[file] = batch[start : position - 1]
+    return files
+
+
+def _precedes_history(ref: str) -> bool:
+    """Whether a ref is the parent of the first commit, or the zeros that CI systems give for it."""
+    child = re.fullmatch(r"(.+)[~^]1?", ref)
+    return bool(_commit(child[1]) if child else re.fullmatch("0{40}|0{64}", ref))
+
+
+def _commit(ref: str) -> str | None:
+    return _answer("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+
+def _answer(*arguments: str) -> str | None:
+    """The line that a command prints, or None if it has none."""
+    process = _start(*arguments)
+    line = process.communicate()[0].decode(errors="replace").strip()
+    return None if process.returncode else line or None
+
+
+def _git(*arguments: str, given: bytes = b"") -> bytes:
+    return _output(_start(*arguments), given)
+
+
+def _start(*arguments: str) -> "subprocess.Popen[bytes]":
+    pipe = subprocess.PIPE
+    try:
+        return subprocess.Popen(
+            ["git", *arguments], stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _SETTINGS
+        )
+    except FileNotFoundError:
+        raise _refusal("git is not installed", f"install it, {_TWO_PATHS}") from None
+
+
+def _output(process: "subprocess.Popen[bytes]", given: bytes = b"") -> bytes:
+    output, complaint = process.communicate(given)
+    if process.returncode:
+        reason = " ".join(complaint.decode(errors="replace").replace("fatal: ", "").split())
+        raise _refusal(f"git failed: {reason}", f"run this in a full clone (or git init), {_TWO_PATHS}")
+    return output
+
+
+def _refusal(message: str, hint: str) -> Refusal:
+    return Refusal(rules.NO_BASE.at(None, message, hint))

@@ -1,0 +1,87 @@
+"""The review of one cluster: both sides through the gate, then risks, effect and objects."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
+
+from apportion.gate.admission import Verdict
+from apportion.kube import kinds
+from apportion.kube import rules as reading
+from apportion.kube.findings import Finding, Location
+from apportion.kube.manifest import of_kind
+from apportion.pipeline.examine import admit, examine, in_environment
+from apportion.pipeline.inputs import Inputs
+from apportion.review import rules
+from apportion.review.comparison import Comparison
+from apportion.review.effect import effect_of
+from apportion.review.novelty import new_findings
+from apportion.review.result import Options, Review
+from apportion.review.risks import find_risks
+
+_UNREADABLE = {rule.name for rule in (reading.SYNTAX, reading.UNREADABLE, reading.LIMIT)}
+
+
+def unreadable(inputs: Inputs) -> list[Finding]:
+    return [finding for finding in inputs.findings if finding.rule in _UNREADABLE]
+
+
+def review(old: Inputs, new: Inputs, options: Options) -> Review:
+    """`new` has neither manifests nor a context where the environment is removed."""
+    name = new.name or old.name
+    if faults := unreadable(new):  # what is in such a file would seem to be deleted
+        return Review(name, in_environment(name, faults))
+    shared = {id(manifest) for manifest in new.manifests}
+    previous = [manifest for manifest in old.manifests if id(manifest) not in shared]
+    lenient = options.ignore_missing_schemas
+    after = examine(new, previous, ignore_missing_schemas=lenient)
+    known: Sequence[Verdict] = after.verdicts if _definitions(old) == _definitions(new) else ()
+    # The old findings serve only to tell which are new.
+    before = (
+        examine(old, known=known, ignore_missing_schemas=lenient)
+        if after.findings
+        else admit(old, known=known)
+    )
+    comparison = Comparison(before.cluster, after.cluster)
+
+    is_removed = old.name and old.context_origin and not new.context_origin and not new.manifests
+    findings = [
+        *_unjudged(old),
+        *new_findings(comparison, before.findings, after.findings),
+        *([_removed(old)] if is_removed else find_risks(comparison)),
+    ]
+    if options.allow_destructive:
+        findings = list(map(_allowed, findings))
+    findings = in_environment(name, findings)
+    assumed = new.context_origin is None and not is_removed
+    return Review(name, findings, comparison.changes(), effect_of(comparison), assumed)
+
+
+def _definitions(inputs: Inputs) -> object:
+    """All that the gate's verdict depends on, besides the object."""
+    return inputs.context.versions, [
+        crd.data for crd in (*inputs.crds, *of_kind(inputs.manifests, kinds.CRD))
+    ]
+
+
+def _unjudged(old: Inputs) -> Iterator[Finding]:
+    for fault in unreadable(old):
+        location = Location(fault.location.file) if fault.location else None
+        message = f"the base's copy of this file cannot be read: {fault.message}"
+        yield rules.UNREADABLE_BASE.at(location, message, "compare its objects with the cluster by hand")
+
+
+def _removed(old: Inputs) -> Finding:
+    context = old.context_origin.locate(()) if old.context_origin else None
+    folder = os.path.dirname(context.file) if context else ""
+    message = (
+        "the environment is removed; its sync fails, and all that it made stays in the cluster, unmanaged"
+    )
+    hint = "retire its pools first (`state: draining`, then `nodes: 0`); delete bootstrap/'s objects by hand"
+    return rules.ENVIRONMENT_REMOVED.at(Location(folder), message, hint)
+
+
+def _allowed(finding: Finding) -> Finding:
+    if finding.rule in rules.DESTRUCTIVE and finding.severity == "error":
+        return structs.replace(finding, severity="warning", message=f"{finding.message} (allowed)")
+    return finding

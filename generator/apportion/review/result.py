@@ -1,0 +1,105 @@
+"""What a review comes to. This imports little, so that an empty one is shown at once."""
+
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+from msgspec import Struct, field
+
+from apportion.kube.findings import Finding
+from apportion.kube.quantity import Quantity
+
+Value = TypeVar("Value")
+
+HIDDEN = "(hidden)"  # in place of a Secret's value
+
+
+class Options(Struct):
+    allow_destructive: bool
+    ignore_missing_schemas: bool
+
+
+class FieldChange(Struct, frozen=True):
+    """`old` or `new` is None where the field is unset. A new order has the items' names as its values."""
+
+    field: str
+    old: Any
+    new: Any
+
+    def is_under(self, field: str) -> bool:
+        return self.field == field or self.field.startswith((f"{field}.", f"{field}["))
+
+
+class Change(Struct, frozen=True):
+    """What happens to one object, for showing."""
+
+    action: Literal["create", "update", "delete"]
+    group: str
+    object: str
+    fields: list[FieldChange] = []
+
+
+class Shift(NamedTuple, Generic[Value]):
+    """None stands for what does not exist or is not known."""
+
+    old: Value
+    new: Value
+
+    @property
+    def moves(self) -> bool:
+        return self.old != self.new
+
+
+class QuotaRow(Struct, frozen=True, gc=False):
+    queue: str
+    pool: str
+    resource: str
+    guaranteed: Shift[Quantity]
+    maximum: Shift[Quantity]
+    metered: bool
+
+
+class CapacityRow(Struct, frozen=True):
+    pool: str
+    resource: str
+    offered: Shift[Quantity | None]
+    unassigned: Shift[Quantity | None]
+
+
+class NodesRow(Struct, frozen=True):
+    """`minimum` is that of an autoscaled pool."""
+
+    pool: str
+    nodes: Shift[int | None]
+    minimum: Shift[int | None]
+
+
+class SubsetRow(Struct, frozen=True):
+    """`pods` is known only with the workload's replicas. The subset None holds the pods that fit no other."""
+
+    spread: str
+    subset: str | None
+    cap: Shift[int | str | None]
+    pods: Shift[int | None]
+
+
+class SettingRow(Struct, frozen=True):
+    subject: str
+    setting: str
+    value: Shift[str | None]
+
+
+class Effect(Struct):
+    """Only rows that change."""
+
+    quota: list[QuotaRow] = []
+    nodes: list[NodesRow] = []
+    capacity: list[CapacityRow] = []
+    subsets: list[SubsetRow] = []
+    settings: list[SettingRow] = []
+
+
+class Review(Struct):
+    environment: str | None
+    findings: list[Finding]
+    changes: list[Change] = []
+    effect: Effect = field(default_factory=Effect)
+    assumed_versions: bool = False

@@ -1,0 +1,93 @@
+"""Changes that take away something that would stop a later mistake."""
+
+import datetime
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from msgspec import structs
+
+from apportion.cluster.context import Entry, Waiver
+from apportion.kube import kinds
+from apportion.kube.findings import Finding
+from apportion.kube.words import listing
+from apportion.review import rules
+from apportion.review.comparison import Comparison
+from apportion.review.sync import PROTECTION, is_protected
+from apportion.review.wording import named
+
+_ASK = "have whoever owns the rule agree to it"
+_SEVERITIES = ("note", "warning", "error")
+_ADMISSION = "admissionregistration.k8s.io"
+_POLICIES = ((_ADMISSION, "ValidatingAdmissionPolicy"), (_ADMISSION, "ValidatingAdmissionPolicyBinding"))
+
+
+def waivers(comparison: Comparison) -> Iterator[Finding]:
+    before = comparison.old.context.waivers
+    for name, waiver in comparison.new.context.waivers.items():
+        if before.get(name) != waiver and not any(_includes(old, waiver) for old in before.values()):
+            scope = (
+                f"{waiver.object or 'every object'} {f'until {waiver.until}' if waiver.until else 'for ever'}"
+            )
+            verb = "now waives" if name in before else "is new, and waives"
+            message = f"waiver {name} {verb} {waiver.rule} for {scope}: {waiver.reason}"
+            hint = (
+                _ASK if waiver.object and waiver.until else f"narrow it with `object` and `until`, and {_ASK}"
+            )
+            yield rules.GUARD_WEAKENED.at(comparison.new.locate("waivers", name), message, hint)
+
+
+def _includes(old: Waiver, new: Waiver) -> bool:
+    lasts = (new.until or datetime.date.max) <= (old.until or datetime.date.max)
+    return old.rule == new.rule and lasts and fnmatchcase(new.object or "*", old.object or "*")
+
+
+def policies_and_expectations(comparison: Comparison) -> Iterator[Finding]:
+    """Whether a changed rule is weaker cannot be decided, so any change counts. A new name is none."""
+    old, new = comparison.old.context, comparison.new.context
+    for name, policy in old.policies.items():
+        alike = (now for now in new.policies.values() if (now.kind, now.rule) == (policy.kind, policy.rule))
+        if not any(_SEVERITIES.index(now.severity) >= _SEVERITIES.index(policy.severity) for now in alike):
+            yield _entry_changed(
+                comparison, "policies", f"policy {name}", name, policy, new.policies.get(name)
+            )
+    for name, expectation in old.expect.items():
+        if expectation != new.expect.get(name) and expectation not in new.expect.values():
+            title = f"expectation {name}"
+            yield _entry_changed(comparison, "expect", title, name, expectation, new.expect.get(name))
+
+
+def _entry_changed(
+    comparison: Comparison, section: str, title: str, name: str, old: Entry, new: Entry | None
+) -> Finding:
+    if new is None:
+        return rules.GUARD_WEAKENED.at(comparison.old.locate(section, name), f"{title} is removed", _ASK)
+    before, after = structs.asdict(old), structs.asdict(new)
+    message = f"{title} changes its {listing(key for key in after if after[key] != before[key])}"
+    return rules.GUARD_WEAKENED.at(comparison.new.locate(section, name), message, _ASK)
+
+
+def capacity_unchecked(comparison: Comparison) -> Iterator[Finding]:
+    old, new = comparison.old, comparison.new
+    for resource in new.context.unmetered:
+        was_metered = resource not in old.context.unmetered and old.context_origin
+        if was_metered and any(resource in supply.promised for supply in old.supply.values()):
+            message = f"{resource} becomes unmetered, so no quota limits it"
+            yield rules.GUARD_WEAKENED.at(new.locate("unmetered"), message, _ASK)
+    for name, size in new.context.pools.items():
+        before = old.context.pools.get(name)
+        if before and before.node and before.nodes is not None and (not size.node or size.nodes is None):
+            message = f"pool {name} loses its size, so its quota is no longer checked against its nodes"
+            yield rules.GUARD_WEAKENED.at(new.locate("pools", name), message, "keep `nodes` and `capacity`")
+
+
+def cluster_guards(comparison: Comparison) -> Iterator[Finding]:
+    for gone in comparison.deleted:
+        if gone.type in (*_POLICIES, kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE) and comparison.is_pruned(gone):
+            yield rules.GUARD_WEAKENED.on(gone, (), f"{gone.ref} is deleted, and is no longer enforced", _ASK)
+    for update in comparison.updated:
+        if is_protected(update.old, comparison.old) and not is_protected(update.new, comparison.new):
+            message = f"{update.new.ref} loses its protection, and would be pruned if it left Git"
+            yield rules.GUARD_WEAKENED.on(update.new, ("metadata",), message, f"keep {PROTECTION}")
+        if update.new.type in _POLICIES and (changes := update.under("spec")):
+            message = f"{update.new.ref} may allow more, as {named(changes)}"
+            yield rules.GUARD_WEAKENED.on(update.new, ("spec",), message, _ASK)

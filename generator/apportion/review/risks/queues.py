@@ -1,0 +1,211 @@
+"""Changes to Kueue's objects, Kaiwo's included, that reach the jobs in them."""
+
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from apportion.cluster.queues import Holder, Queue
+from apportion.cluster.view import Cluster
+from apportion.gate.rules import IMMUTABLE_FIELD
+from apportion.kube import kinds
+from apportion.kube.documents import to_flow
+from apportion.kube.fields import dig, dotted
+from apportion.kube.findings import Finding
+from apportion.kube.manifest import Manifest
+from apportion.kube.quantity import gpus_first, show
+from apportion.kube.words import listing
+from apportion.review import rules
+from apportion.review.comparison import Comparison
+
+_PREEMPTION = (
+    ("preemption", "withinClusterQueue"),
+    ("preemption", "reclaimWithinCohort"),
+    ("preemption", "borrowWithinCohort", "policy"),
+    ("preemption", "borrowWithinCohort", "maxPriorityThreshold"),
+    ("flavorFungibility", "whenCanPreempt"),
+    ("cohortName",),
+    ("parentName",),
+)
+_UNSET = (None, "", "Never", "TryNextFlavor")
+_TELL = "it applies to jobs that already run: tell their owners first"
+
+
+def scheduler_changed(comparison: Comparison) -> Iterator[Finding]:
+    old, new = _scheduler(comparison.old), _scheduler(comparison.new)
+    if old and new and old != new:
+        made = (made for made in comparison.created if made.type == kinds.KAIWO_QUEUE_CONFIG)
+        subject = next(made, None) or next(iter(comparison.created), None)
+        location = comparison.new.locate("scheduler") or (subject.origin.locate(()) if subject else None)
+        message = f"the scheduler changes from {old} to {new}, and no queued or running job moves with it"
+        hint = "hold every queue in an earlier change and let the jobs finish, or start a new environment"
+        yield rules.SCHEDULER_CHANGED.at(location, message, hint)
+
+
+def _scheduler(cluster: Cluster) -> str | None:
+    if cluster.context.scheduler:
+        return cluster.context.scheduler
+    return "kaiwo" if cluster.kaiwo else "kueue" if cluster.queues else "armada" if cluster.armada else None
+
+
+def refused_under_kaiwo(comparison: Comparison) -> Iterator[Finding]:
+    """The KaiwoQueueConfig applies, and Kueue then refuses Kaiwo's update of an object."""
+    for verdict in comparison.new.unfolded:
+        made = verdict.manifest
+        old = comparison.old.objects.find(kinds.Kind(*made.type), made.name, made.namespace)
+        if old and old.manifest.data != made.data and made.type != kinds.LOCAL_QUEUE:
+            for finding in comparison.new.gate.admit(made, old.manifest).findings:
+                if finding.rule == IMMUTABLE_FIELD.name:
+                    yield structs.replace(
+                        finding, notes=("Kaiwo makes this object, and would report FAILED",)
+                    )
+
+
+def stopped(comparison: Comparison) -> Iterator[Finding]:
+    pairs = [(old.manifest, new.manifest) for old, new in comparison.queues]
+    pairs += [(update.old, update.new) for update in comparison.updates_of(kinds.LOCAL_QUEUE)]
+    path = ("spec", "stopPolicy")
+    for old, new in pairs:
+        before, after = dig(old.data, *path), dig(new.data, *path)
+        if after == "HoldAndDrain" != before:
+            hint = "use `stopPolicy: Hold`, which lets running jobs finish"
+            yield rules.WORK_EVICTED.on(
+                new, path, f"HoldAndDrain evicts every running job of {new.ref}", hint
+            )
+        elif after == "Hold" and before not in ("Hold", "HoldAndDrain"):
+            hint = "tell its users, and remove stopPolicy to let them in again"
+            yield rules.QUEUE_HELD.on(new, path, f"{new.ref} is held, and admits no more jobs", hint)
+
+
+def queues_deleted(comparison: Comparison) -> Iterator[Finding]:
+    old = comparison.old
+    gone = {name for name, queue in old.queues.items() if comparison.is_pruned(queue.manifest)}
+    for name in sorted(gone):
+        queue = old.queues[name]
+        if not queue.stopped and any(_usable(comparison, queue, flavor) for flavor in queue.quotas):
+            message = (
+                f"queue {name} is deleted while it admits jobs; running and waiting ones lose their queue"
+            )
+            hint = "first set `stopPolicy: Hold`, or its quota and borrowing to 0; delete it once empty"
+            yield rules.WORK_ORPHANED.on(queue.manifest, (), message, hint)
+    for local in old.local_queues.values():
+        if local.queue not in gone and not local.stopped and comparison.is_pruned(local.manifest):
+            message = f"{local.manifest.ref} is deleted, so the jobs that name it are not admitted again"
+            hint = "keep it until its jobs have finished and their templates name another"
+            yield rules.QUEUE_HELD.on(local.manifest, (), message, hint)
+
+
+def flavors_taken_over(comparison: Comparison) -> Iterator[Finding]:
+    """Kueue forgets what runs in a deleted flavor, so one on the same nodes promises them a second time."""
+    old, new = comparison.old, comparison.new
+    for name, flavor in old.flavors.items():
+        if not comparison.is_pruned(flavor.manifest):
+            continue
+        nodes = _nodes(old, name)
+        heirs = [
+            heir.name
+            for heir in new.flavors.values()
+            if heir.name not in old.flavors
+            and (heir.labels == flavor.labels or nodes & _nodes(new, heir.name))
+        ]
+        users = [holder for holder in old.holders_of(name) if _usable(comparison, holder, name)]
+        if heirs and users:
+            message = (
+                f"flavor {name} is deleted under the jobs of {listing(user.title for user in users)}, "
+                f"and {listing(heirs)} promises their nodes again"
+            )
+            hint = "keep the old flavor at a quota and borrowing limit of 0 until its jobs have finished"
+            yield rules.WORK_ORPHANED.on(flavor.manifest, (), message, hint)
+
+
+def _nodes(cluster: Cluster, flavor: str) -> set[str]:
+    return {pool.title for pool in cluster.supply[flavor].pools}
+
+
+def _usable(comparison: Comparison, holder: Holder, flavor: str) -> list[str]:
+    """The resources of a flavor that the jobs of a queue could hold before the change, GPUs first."""
+    if not isinstance(holder, Queue) or holder.stopped:
+        return []
+    resources = filter(comparison.is_metered, holder.quotas[flavor])
+    return sorted(
+        (name for name in resources if comparison.old.quota.maximum(holder, flavor, name)), key=gpus_first
+    )
+
+
+def quota_lost(comparison: Comparison) -> Iterator[Finding]:
+    """One finding for a holder and a flavor, about the resource that matters most."""
+    for old, new in comparison.holders:
+        subject = new.manifest or old.manifest
+        assert subject  # their specs differ, so one of them is an object
+        for flavor, before in old.quotas.items():
+            after = new.quotas.get(flavor, {})
+            if before == after:
+                continue
+            if dropped := [name for name in _usable(comparison, old, flavor) if name not in after]:
+                what = f"its quota of {listing(dropped)} on" if after else "all its quota on"
+                message = f"{new.title} loses {what} pool {flavor}, where its jobs may still run"
+                hint = "first set quota and borrowing to 0 (`state: draining`), and let them finish"
+                yield rules.QUOTA_NOT_DRAINED.on(subject, new.path(flavor), message, hint)
+            amounts = {
+                name: (quota.nominal, after[name].nominal if name in after else 0)
+                for name, quota in before.items()
+                if comparison.is_metered(name)
+            }
+            if shrunk := sorted((name for name, (was, now) in amounts.items() if now < was), key=gpus_first):
+                resource = shrunk[0]
+                was, now = (show(resource, amount) for amount in amounts[resource])
+                less = show(resource, amounts[resource][0] - amounts[resource][1])
+                fall = f"from {was} to {now}" if was != now else f"by {less}"
+                message = f"the guarantee of {new.title} on pool {flavor} shrinks {fall} {resource}"
+                hint = "agree it with the owners: jobs above the new amount wait, or can be preempted"
+                yield rules.GUARANTEE_SHRINKS.on(subject, new.path(flavor, resource), message, hint)
+
+
+def flavor_order(comparison: Comparison) -> Iterator[Finding]:
+    for old, new in comparison.queues:
+        for before in old.groups:
+            for group in new.groups:
+                kept = [flavor for flavor in before.flavors if flavor in group.flavors]
+                if group.flavors[: len(kept)] != kept:
+                    orders = (
+                        listing(flavors, "then", most=16) for flavors in (group.flavors, before.flavors)
+                    )
+                    message = "{} now tries {}, where it tried {}".format(new.title, *orders)
+                    hint = "if new jobs should land where they did, keep the order and put new pools last"
+                    yield rules.FLAVOR_ORDER_CHANGED.on(
+                        new.manifest, new.path(group.flavors[0]), message, hint
+                    )
+
+
+def preemption(comparison: Comparison) -> Iterator[Finding]:
+    for old, new in comparison.holders:
+        values = {path: (dig(old.spec, *path), dig(new.spec, *path)) for path in _PREEMPTION}
+        changed = [path for path, (was, now) in values.items() if was != now and not {was, now} <= {*_UNSET}]
+        if changed and (subject := new.manifest or old.manifest):
+            steps = (
+                f"{dotted(path)} from {_spell(values[path][0])} to {_spell(values[path][1])}"
+                for path in changed
+            )
+            message = f"{new.title} changes who may preempt whom: {listing(steps)}"
+            yield rules.PREEMPTION_CHANGED.on(subject, ("spec", *changed[0]), message, _TELL)
+
+
+def _spell(value: object) -> str:
+    return "none" if value is None else to_flow(value)
+
+
+def priorities(comparison: Comparison) -> Iterator[Finding]:
+    for name, old in comparison.old.priorities.items():
+        new = comparison.new.priorities.get(name)
+        if new and new.value != old.value:
+            message = f"priority {name} changes from {old.value} to {new.value}, and with it who is preempted"
+            yield rules.PREEMPTION_CHANGED.on(new.manifest, ("value",), message, _TELL)
+        elif comparison.is_pruned(old.manifest):
+            yield _priority_deleted(old.manifest)
+    for gone in comparison.deleted:
+        if gone.type == kinds.PRIORITY_CLASS and comparison.is_pruned(gone):
+            yield _priority_deleted(gone)
+
+
+def _priority_deleted(priority: Manifest) -> Finding:
+    message = f"{priority.ref} is deleted, and new jobs that name it cannot start"
+    return rules.PREEMPTION_CHANGED.on(priority, (), message, "move its users to another priority first")

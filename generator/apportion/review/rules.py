@@ -1,0 +1,144 @@
+"""What a change can put at risk. The destructive ones are errors until `--allow-destructive`."""
+
+from apportion.kube.findings import Rule
+
+NO_BASE = Rule(
+    "no-base",
+    "error",
+    "Git cannot give the commit to compare with: there is no repository, no such branch, or a shallow or "
+    "partial clone lacks the history. Fetch it, name another with --base, or compare two paths.",
+)
+UNREADABLE_BASE = Rule(
+    "unreadable-base",
+    "warning",
+    "A file of the base cannot be read, so its objects look new and what happens to them is not judged.",
+)
+
+# Destructive
+
+NODES_REMOVED = Rule(
+    "nodes-removed",
+    "error",
+    "A pool gets fewer nodes, or its autoscaler a lower maximum. Jobs on the nodes that go may be evicted. "
+    "Lower the quota first and let the jobs finish. It is a warning where the manifests do not remove the "
+    "nodes themselves: a lower Karpenter limit, or a Node that leaves a dump.",
+)
+NODES_REPLACED = Rule(
+    "nodes-replaced",
+    "error",
+    "The nodes of a pool are drained and replaced. Karpenter does so on any change to a pool's template or "
+    "node class, and when its requirements narrow; at CoreWeave another instance type or compute class "
+    "needs a new pool. It is a warning where the nodes wait: for a disruption budget of 0, or for a reboot.",
+)
+WORK_EVICTED = Rule(
+    "work-evicted",
+    "error",
+    "Running work is evicted, by `stopPolicy: HoldAndDrain` or by a new NoExecute taint. `Hold` and "
+    "NoSchedule stop new work and let the rest finish.",
+)
+WORK_ORPHANED = Rule(
+    "work-orphaned",
+    "error",
+    "Work may outlive what accounts for it: a ClusterQueue that still admits is deleted, a flavor in use is "
+    "deleted while another takes over its nodes, or Armada stops scheduling a pool.",
+)
+SCHEDULER_CHANGED = Rule(
+    "scheduler-changed",
+    "error",
+    "The cluster moves between Kueue, Kaiwo and Armada. No job moves with it, and Kaiwo deletes every queue "
+    "and flavor that it does not list.",
+)
+BOOTSTRAP_FIRST = Rule(
+    "bootstrap-first",
+    "error",
+    "bootstrap/ is applied by hand, and the new manifests need the new one: the live AppProject does not "
+    "allow an object, the live ignore rule would undo an autoscaler, or the source or tool changes.",
+)
+UNPROTECTED_DELETION = Rule(
+    "unprotected-deletion",
+    "error",
+    "An object leaves Git, and takes much with it when it is pruned: a Namespace, CRD, node pool, "
+    "KaiwoQueueConfig, volume, or an application that cascades. Protection is read from the live object, so "
+    "it must be synced before the change that removes the object.",
+)
+ENVIRONMENT_REMOVED = Rule(
+    "environment-removed",
+    "error",
+    "An environment's folder is gone. The sync tool reports an error and deletes nothing, so the cluster "
+    "runs on unmanaged, nodes included.",
+)
+DESTRUCTIVE = frozenset(
+    rule.name
+    for rule in (
+        NODES_REMOVED,
+        NODES_REPLACED,
+        WORK_EVICTED,
+        WORK_ORPHANED,
+        SCHEDULER_CHANGED,
+        BOOTSTRAP_FIRST,
+        UNPROTECTED_DELETION,
+        ENVIRONMENT_REMOVED,
+    )
+)
+
+# Warnings
+
+GUARANTEE_SHRINKS = Rule(
+    "guarantee-shrinks",
+    "warning",
+    "A queue or cohort has less nominal quota on a pool, perhaps only because it holds the rest or a "
+    "percentage. What runs above the new amount counts as borrowed, and its cohort may preempt it.",
+)
+QUEUE_HELD = Rule(
+    "queue-held",
+    "warning",
+    "A queue stops admitting: it is held or cordoned, or a LocalQueue goes. Running jobs finish; the others "
+    "wait.",
+)
+PREEMPTION_CHANGED = Rule(
+    "preemption-changed",
+    "warning",
+    "Who may evict whom changes: a queue's preemption settings or cohort, a priority's value, or whether an "
+    "Armada class is preemptible. It applies to jobs that already run.",
+)
+QUOTA_NOT_DRAINED = Rule(
+    "quota-not-drained",
+    "warning",
+    "A quota line goes while jobs could still be using it. Kueue lets them run and stops counting them. Set "
+    "the quota and the borrowing limit to 0 first (`state: draining` does so for a whole pool).",
+)
+FLAVOR_ORDER_CHANGED = Rule(
+    "flavor-order-changed",
+    "warning",
+    "Kueue tries a queue's flavors in order, so new jobs land on other pools than before.",
+)
+DAEMONSET_RESTARTS = Rule(
+    "daemonset-restarts",
+    "warning",
+    "A DaemonSet's pod template changes, or the resource from which an operator makes one, so its pod is "
+    "replaced on every node. While a device plugin restarts, its node starts no pod that needs its devices.",
+)
+WORKLOAD_REMOVED = Rule(
+    "workload-removed",
+    "warning",
+    "A Deployment, StatefulSet, DaemonSet or device plugin is deleted with its pods. Without a device "
+    "plugin, nodes stop advertising its devices.",
+)
+GUARD_WEAKENED = Rule(
+    "guard-weakened",
+    "warning",
+    "Something that would have stopped a mistake no longer does: a waiver is added or widened, a policy or "
+    "expectation is changed or removed, a pool's size or a resource is no longer checked, an admission "
+    "policy or ResourceQuota goes, or an object loses its protection from pruning.",
+)
+OBJECT_STAYS = Rule(
+    "object-stays",
+    "warning",
+    "An object leaves Git and stays where it is, because it is protected from pruning or was applied by "
+    "hand. A node pool keeps costing money. The finding gives the command that deletes it.",
+)
+APPLY_BY_HAND = Rule(
+    "apply-by-hand",
+    "warning",
+    "An object in bootstrap/ changes. Nothing syncs that folder, so the change waits until it is applied.",
+)

@@ -1,0 +1,118 @@
+"""Where the two sides of a review come from: Git and the work tree, or two paths."""
+
+import os
+from collections.abc import Iterable
+
+from msgspec import Struct, structs
+
+from apportion.kube.findings import Finding, Location, Refusal
+from apportion.kube.manifest import Manifest, read_manifests
+from apportion.kube.source import Source
+from apportion.pipeline import inputs
+from apportion.pipeline.examine import in_environment
+from apportion.pipeline.inputs import CONTEXT, SUFFIXES, Files, Inputs
+from apportion.pipeline.rules import NO_INPUT
+from apportion.review import git
+from apportion.review.judge import review, unreadable
+from apportion.review.result import Options, Review
+from apportion.spec.repository import CRDS, ENVIRONMENTS, OUT
+
+Sources = dict[str, Source]
+
+
+class AgainstBase(Struct):
+    """An environment of out/. A file that Git calls unchanged is read once, for both sides."""
+
+    name: str
+    base: git.Base
+    changed: set[str]
+    options: Options
+
+    def review(self) -> Review:
+        name = self.name
+        try:
+            result = review(*self._read(name), self.options)
+        except Refusal as refusal:
+            return Review(name, in_environment(name, refusal.findings))
+        if result.findings and os.path.isfile(spec := f"{ENVIRONMENTS}/{name}.yaml"):
+            note = f"rendered from {spec}"
+            result.findings = [structs.replace(one, notes=(*one.notes, note)) for one in result.findings]
+        return result
+
+    def _read(self, name: str) -> tuple[Inputs, Inputs]:
+        old_faults: list[Finding] = []
+        new_faults: list[Finding] = []
+        old, new = self._folder(f"{OUT}/{name}", old_faults, new_faults)
+        context = f"{OUT}/{name}/{CONTEXT}"
+        if context not in old and context not in new and not new_faults:
+            return Inputs(name), Inputs(name)
+        old_crds, new_crds = self._folder(CRDS, old_faults, new_faults)
+        read = _Reader()
+
+        def side(sources: Sources, pinned: Sources, faults: list[Finding]) -> Inputs:
+            crds = [crd for source in pinned.values() for crd in read(source, faults)]
+            manifests = (source for file, source in sources.items() if file != context)
+            found = inputs.gather(name, manifests, sources.get(context), crds, read)
+            found.findings += faults
+            return found
+
+        return side(old, old_crds, old_faults), side(new, new_crds, new_faults)
+
+    def _folder(
+        self, folder: str, old_faults: list[Finding], new_faults: list[Finding]
+    ) -> tuple[Sources, Sources]:
+        files = inputs.walk(folder) if os.path.isdir(folder) else ()
+        new = {source.name: source for source in inputs.read_sources(files, new_faults)}
+        if not any(file.startswith(f"{folder}/") for file in self.changed):
+            return new, new
+        old = {}
+        blobs = git.read_folder(self.base, folder, lambda file: file in self.changed or file not in new)
+        for file in sorted(blobs, key=lambda file: file.split("/")):
+            blob = blobs[file]
+            if file.lower().endswith(SUFFIXES):
+                try:
+                    old[file] = new[file] if blob is None else Source.decode(file, blob)
+                except Refusal as refusal:
+                    old_faults += refusal.findings
+        return old, new
+
+
+class _Reader:
+    """`read_manifests`, which parses a source only once."""
+
+    def __init__(self) -> None:
+        self._known: dict[Source, tuple[list[Manifest], list[Finding]]] = {}
+
+    def __call__(self, source: Source, findings: list[Finding]) -> list[Manifest]:
+        if source not in self._known:
+            faults: list[Finding] = []
+            self._known[source] = read_manifests(source, faults), faults
+        findings += self._known[source][1]
+        return self._known[source][0]
+
+
+class BetweenPaths(Struct):
+    """Reviews the files of one cluster on each side."""
+
+    options: Options
+
+    def __call__(self, sides: tuple[Files, Files]) -> Review:
+        old, new = map(inputs.read_files, sides)
+        if faults := unreadable(old):
+            return Review(new.name, in_environment(new.name, faults + unreadable(new)))
+        if not any((old.manifests, new.manifests, new.findings, new.name, old.name)):
+            location = Location(sides[1].paths[0]) if sides[1].paths else None
+            return Review(None, [NO_INPUT.at(location, "neither side has any manifests", "check the paths")])
+        return review(old, new, self.options)
+
+
+def pair_up(old: list[Files], new: list[Files]) -> list[tuple[Files, Files]]:
+    """One cluster on each side makes a pair whatever they are called. Several pair by name."""
+    if len(old) == len(new) == 1:
+        return [(old[0], new[0])]
+    before, after = _by_name(old), _by_name(new)
+    return [(before.get(name, Files(name, [])), after.get(name, Files(name, []))) for name in before | after]
+
+
+def _by_name(clusters: Iterable[Files]) -> dict[str | None, Files]:
+    return {files.name: files for files in clusters if files.name or files.paths}

@@ -1,0 +1,48 @@
+"""What Argo CD and Flux leave alone."""
+
+from pathlib import PurePath
+
+from apportion.cluster.view import Cluster
+from apportion.kube import kinds
+from apportion.kube.fields import dig
+from apportion.kube.manifest import FileOrigin, Manifest
+
+_ARGOCD_OPTIONS = "argocd.argoproj.io/sync-options"
+_FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
+PROTECTION = f"`{_ARGOCD_OPTIONS}: Prune=false,Delete=false` and `{_FLUX_PRUNE}: disabled`"
+
+SYNCERS = {kinds.ARGOCD_APPLICATION: "argocd", kinds.FLUX_KUSTOMIZATION: "flux"}
+_BOOTSTRAP_KINDS = (*SYNCERS, kinds.ARGOCD_PROJECT, kinds.FLUX_GIT_REPOSITORY)
+
+
+def is_bootstrap(manifest: Manifest) -> bool:
+    """Whether it is one of the objects in bootstrap/, which are applied by hand and never pruned."""
+    origin = manifest.origin
+    return (
+        manifest.type in _BOOTSTRAP_KINDS
+        and isinstance(origin, FileOrigin)
+        and PurePath(origin.source.name).parent.name == "bootstrap"
+    )
+
+
+def syncers(cluster: Cluster) -> list[Manifest]:
+    return [manifest for kind in SYNCERS for manifest in cluster.objects.typed(kind)]
+
+
+def sync_tools(cluster: Cluster) -> set[str]:
+    """The tools that sync the cluster, as far as that is known."""
+    if cluster.context.sync:
+        return {cluster.context.sync}
+    return {tool for kind, tool in SYNCERS.items() if cluster.objects.verdicts(kind)}
+
+
+def is_protected(manifest: Manifest, cluster: Cluster) -> bool:
+    """Whether it stays when it leaves Git. Where the tool is unknown, either tool's mark counts."""
+    metadata = manifest.data.get("metadata")
+    options = str(dig(metadata, "annotations", _ARGOCD_OPTIONS)).split(",")
+    marks = {
+        "argocd": "Prune=false" in map(str.strip, options),
+        "flux": any(dig(metadata, part, _FLUX_PRUNE) == "disabled" for part in ("annotations", "labels")),
+    }
+    tools = sync_tools(cluster)
+    return all(marks[tool] for tool in tools) if tools else any(marks.values())
