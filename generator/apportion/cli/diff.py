@@ -99,14 +99,16 @@ def _show(output: Output, reviews: Sequence["Review"], *remarks: str, **data: An
     elif output.format == "text":
         from apportion.review import text
 
-        alike = [
-            structs.replace(risk, environment=name or None)
+        risks = [
+            paragraph
             for risk, names in digest.shared_risks(findings).items()
-            for name in names or [""]
+            for paragraph in as_text(
+                structs.replace(risk, environment=name or None) for name in names or [""]
+            )
         ]
         found = digest.counted(findings)
         verdict = f"Found {found}." if found else "No risks found." if text.totals(reviews) else "No changes."
-        paragraphs = [text.totals(reviews), *as_text(alike), *text.details(reviews), f"{verdict} {closing}"]
+        paragraphs = [text.totals(reviews), *risks, *text.details(reviews), f"{verdict} {closing}"]
         click.echo("\n\n".join(filter(None, paragraphs)).rstrip())
     else:
         from apportion.review.data import as_data

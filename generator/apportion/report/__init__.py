@@ -1,1 +1,1 @@
-"""Capacity and its holders as tables, pictures and a page."""
+"""Capacity and who holds it, as tables and as a page."""

@@ -1,7 +1,9 @@
 """A table of text, for a terminal or as Markdown."""
 
 from collections.abc import Iterator, Sequence
+from operator import call
 
+from click import style
 from msgspec import Struct
 
 from apportion.kube.words import printable
@@ -17,20 +19,23 @@ class Table(Struct):
     rows: Sequence[Sequence[str]]
     figures: Sequence[int] = ()
 
-    def text(self) -> Iterator[str]:
+    def text(self) -> str:
         rows = [[printable(cell) for cell in row] for row in (self.head, *self.rows)]
         widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*rows, strict=True)]
-        for row in rows:
-            cells = (
-                cell.rjust(widths[index]) if index in self.figures else cell.ljust(widths[index])
-                for index, cell in enumerate(row)
-            )
-            yield "  ".join(cells).rstrip()
+        pads = [str.rjust if index in self.figures else str.ljust for index in range(len(widths))]
+        head, *lines = ("  ".join(["", *map(call, pads, row, widths)]).rstrip() for row in rows)
+        return "\n".join([style(head, dim=True), *lines])
 
     def markdown(self) -> Iterator[str]:
         yield _row(self.head)
         yield "|" + "".join("--:|" if index in self.figures else "---|" for index in range(len(self.head)))
         yield from map(_row, self.rows)
+
+
+def node_range(least: int | None, most: int | None) -> str:
+    """`16`, or `2 to 10` for an autoscaled pool."""
+    size = "unknown" if most is None else f"{most:,}"
+    return size if least is None else f"{least:,} to {size}"
 
 
 def _row(cells: Sequence[str]) -> str:

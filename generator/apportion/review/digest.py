@@ -11,7 +11,7 @@ from msgspec import structs
 from apportion.kube.findings import Finding, Severity
 from apportion.kube.quantity import Quantity, is_gpu, show
 from apportion.kube.words import listing, plural, printable
-from apportion.report.tables import Table
+from apportion.report.tables import Table, node_range
 from apportion.review.result import HIDDEN, Change, Effect, FieldChange, QuotaRow, Review, Shift
 
 Part = TypeVar("Part")
@@ -141,13 +141,8 @@ def _node_rows(effect: Effect) -> Iterator[tuple[str, ...]]:
         if row.minimum == (None, None):
             yield row.pool, _figures(row.nodes, "{:,}".format, "unknown")
         else:
-            ranges = (_range(least, most) for least, most in zip(row.minimum, row.nodes, strict=True))
+            ranges = map(node_range, row.minimum, row.nodes)
             yield row.pool, " -> ".join(ranges)
-
-
-def _range(least: int | None, most: int | None) -> str:
-    size = "unknown" if most is None else f"{most:,}"
-    return size if least is None else f"{least:,} to {size}"
 
 
 def _subset_rows(effect: Effect) -> Iterator[tuple[str, ...]]:
@@ -162,7 +157,7 @@ def _setting_rows(effect: Effect) -> Iterator[tuple[str, ...]]:
 
 def _amounts(resource: str, shift: Shift[Any]) -> str:
     spell: Callable[[Quantity], str] = partial(show, resource)
-    return _figures(shift, spell, "unknown")
+    return "" if shift == (None, None) else _figures(shift, spell, "unknown")
 
 
 def _figures(shift: Shift[Any], spell: Callable[[int], str], absent: str) -> str:

@@ -56,6 +56,8 @@ def _capacity(comparison: Comparison) -> Iterator[CapacityRow]:
         for resource in filter(comparison.is_metered, resources):
             offered = Shift(*(supply.offered(resource) if supply else 0 for supply in supplies))
             unassigned = Shift(*(supply.unassigned(resource) if supply else 0 for supply in supplies))
+            if comparison.new.armada:  # it assigns nothing
+                unassigned = Shift(None, None)
             if offered.moves or unassigned.moves:
                 yield CapacityRow(name, resource, offered, unassigned)
 

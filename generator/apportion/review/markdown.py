@@ -1,5 +1,6 @@
 """A review as one pull-request comment. When it is too long, detail gives way and risks do not."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -17,6 +18,7 @@ from apportion.review.result import Review
 LIMIT = 64_500
 
 _ICONS = {"error": ":no_entry:", "warning": ":warning:", "note": ":information_source:"}
+_CODE = re.compile(r"(?<![^ (])(`\w[\w ./:=,-]*`)(?![`\w])", re.ASCII)
 _MOST_TOTALS = 12
 _FEWEST_LINES = 8
 _LONGEST_TEXT = 2000
@@ -53,7 +55,9 @@ def _size(text: str) -> int:
 
 
 def _text(text: str) -> str:
-    return markdown(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}...")
+    """Escaped, but for plain words in backticks, such as a command to copy."""
+    parts = _CODE.split(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}...")
+    return "".join(part if index % 2 else markdown(part) for index, part in enumerate(parts))
 
 
 def _head(reviews: Sequence[Review], findings: list[Finding], closing: str) -> Iterator[str]:
@@ -106,7 +110,7 @@ def _in_full(risks: Risks) -> str:
         lines.append(_message(finding, names) + place)
         lines += (f"  - {markdown(note)}" for note in finding.notes if not note.startswith("rendered from"))
         if finding.hint and len(hints) > 1:
-            lines.append(f"  - **Help:** {markdown(finding.hint)}")
+            lines.append(f"  - **Help:** {_text(finding.hint)}")
     return _title(risks) + "\n".join(lines) + "\n" + (_help(risks) if len(hints) == 1 else "")
 
 

@@ -19,9 +19,7 @@ def details(reviews: Sequence[Review]) -> Iterator[str]:
     """Paragraphs."""
     for title, effect in digest.effects(reviews):
         yield _bold(title)
-        for section in digest.sections(effect):
-            head, *rows = section.table.text()
-            yield "\n".join([section.title, style(f"  {head}", dim=True), *(f"  {row}" for row in rows)])
+        yield from (f"{section.title}\n{section.table.text()}" for section in digest.sections(effect))
     for title, changes in digest.objects(reviews):
         lines = (style(line, fg=_COLOURS.get(line.lstrip()[0])) for line in digest.object_lines(changes))
         yield "\n".join([_bold(title), *lines])

@@ -32,11 +32,11 @@ def source_changed(comparison: Comparison) -> Iterator[Finding]:
         message = (
             f"the sync tool changes from {listing(old)} to {listing(new)}, and both would own the objects"
         )
-        hint = f"remove the old tool's objects without cascading, then run: {_apply_command(made)}"
+        hint = f"remove the old tool's objects without cascading, then run {_apply_command(made)}"
         yield rules.BOOTSTRAP_FIRST.on(made, (), message, hint)
     elif made and comparison.old.verdicts:
         yield rules.APPLY_BY_HAND.on(
-            made, (), f"{made.ref} is new in bootstrap/", f"run: {_apply_command(made)}"
+            made, (), f"{made.ref} is new in bootstrap/", f"run {_apply_command(made)}"
         )
     for update in comparison.updated:
         if not is_bootstrap(update.new):
@@ -45,12 +45,12 @@ def source_changed(comparison: Comparison) -> Iterator[Finding]:
         if changes := update.under(*_SOURCE):
             message = f"the live {update.new.ref} goes on syncing as before, though {named(changes)}"
             hint = (
-                f"see that the new source holds the same objects, or the rest is pruned; then run: {command}"
+                f"see that the new source holds the same objects, or the rest is pruned; then run {command}"
             )
             yield rules.BOOTSTRAP_FIRST.on(update.new, ("spec",), message, hint)
         else:
             message = f"{update.new.ref} is in bootstrap/, which nothing syncs, and {named(update.fields)}"
-            yield rules.APPLY_BY_HAND.on(update.new, ("spec",), message, f"run: {command}")
+            yield rules.APPLY_BY_HAND.on(update.new, ("spec",), message, f"run {command}")
 
 
 def not_allowed_yet(comparison: Comparison) -> Iterator[Finding]:
@@ -63,7 +63,7 @@ def not_allowed_yet(comparison: Comparison) -> Iterator[Finding]:
                 refused.setdefault(reason, made)
         for reason, made in refused.items():
             message = f"the live {project.ref} does not allow {reason}, so nothing would sync"
-            hint = f"see that the new project allows it, and before merging run: {_apply_command(project)}"
+            hint = f"see that the new project allows it, and before merging run {_apply_command(project)}"
             yield rules.BOOTSTRAP_FIRST.on(made, (), message, hint)
 
 
@@ -90,7 +90,7 @@ def autoscaler_not_covered(comparison: Comparison) -> Iterator[Finding]:
     for pool in comparison.new.objects.typed(kinds.COREWEAVE_NODE_POOL) if live else ():
         if live and keeps_live_target(comparison.new, pool) and not keeps_live_target(comparison.old, pool):
             message = f"pool {pool.name} is autoscaled, and the live {live.ref} would keep resetting its size"
-            hint = f"before merging, run: {_apply_command(live)}"
+            hint = f"before merging, run {_apply_command(live)}"
             yield rules.BOOTSTRAP_FIRST.on(pool, ("spec", "autoscaling"), message, hint)
 
 
@@ -103,4 +103,4 @@ def keeps_live_target(cluster: Cluster, pool: Manifest) -> bool:
 def _apply_command(manifest: Manifest) -> str:
     location = manifest.origin.locate(())
     assert location
-    return shlex.join(["kubectl", "apply", "-f", PurePath(location.file).parent.as_posix()])
+    return f"`kubectl apply -f {shlex.quote(PurePath(location.file).parent.as_posix())}`"

@@ -38,13 +38,13 @@ def pruned_or_kept(comparison: Comparison) -> Iterator[Finding]:
         losses = _losses(gone, cluster)
         if gone.type == kinds.ARMADA_QUEUE:
             message = f"queue {gone.name} leaves Git and stays in Armada, as nothing syncs queue files"
-            hint = f"once it is empty, run: {shlex.join(['armadactl', 'delete', 'queue', gone.name])}"
+            hint = f"once it is empty, run `{shlex.join(['armadactl', 'delete', 'queue', gone.name])}`"
             yield rules.OBJECT_STAYS.on(gone, (), message, hint)
         elif is_bootstrap(gone) or is_protected(gone, cluster):
             reason = "it was applied by hand" if is_bootstrap(gone) else "it is protected from pruning"
             cost = f", and {losses} may keep costing money" if gone.kind == "NodePool" else ""
             message = f"{gone.ref} leaves Git and stays in the cluster, as {reason}{cost}"
-            hint = f"to delete it{f' with {losses}' if losses else ''}, run: {_delete_command(gone)}"
+            hint = f"to delete it{f' with {losses}' if losses else ''}, run `{_delete_command(gone)}`"
             yield rules.OBJECT_STAYS.on(gone, (), message, hint)
         elif losses:
             hint = f"sync it with the annotations {PROTECTION} first; then remove it, and delete it by hand"

@@ -19,6 +19,7 @@ from apportion.review.wording import named, size_of
 _DRAIN_FIRST = (
     "lower the quota on it in an earlier change (or set `state: draining`), and let the jobs finish"
 )
+_DRAINED = "it is draining already: see that its last jobs have finished"
 _NEW_POOL = "add a pool under a new name, and retire this one with `state: draining`"
 _TAINTS: dict[tuple[str, str], FieldPath] = {
     kinds.COREWEAVE_NODE_POOL: ("spec", "nodeTaints"),
@@ -51,7 +52,7 @@ def _shrinking(comparison: Comparison, old: Pool, new: Pool) -> Iterator[Finding
     elif old.nodes is not None and new.nodes is not None and new.nodes < old.nodes:
         was, now = ("" if pool.min_nodes is None else "at most " for pool in (old, new))
         message = f"pool {new.name} shrinks from {was}{old.nodes:,} to {now}{plural(new.nodes, 'node')}"
-        yield rules.NODES_REMOVED.on(new.manifest, path, message, _DRAIN_FIRST)
+        yield rules.NODES_REMOVED.on(new.manifest, path, message, _DRAINED if old.draining else _DRAIN_FIRST)
     elif (
         None not in (before, after) and after < before and not keeps_live_target(comparison.old, old.manifest)
     ):

@@ -1,0 +1,75 @@
+"""Reading ledgers from manifests, and adding them up across environments."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from apportion.gate.rules import MISSING_SCHEMA
+from apportion.kube import kinds
+from apportion.kube.findings import Finding, Location, Refusal
+from apportion.kube.quantity import gpus_first, is_gpu
+from apportion.pipeline.examine import admit, in_environment
+from apportion.pipeline.inputs import Files, find_clusters, read_files
+from apportion.pipeline.rules import NO_INPUT
+from apportion.report.ledger import Ledger, Split, ledger_of
+
+# The most numerous objects, none of which bears on capacity.
+_BYSTANDERS = (kinds.NAMESPACE, kinds.LOCAL_QUEUE)
+
+
+class Survey(Struct):
+    """Reads the files of a cluster, or the one cluster in a folder. Errors say what its ledger leaves out."""
+
+    context: str | None
+    every_resource: bool
+
+    def __call__(self, source: Files | str) -> tuple[Ledger | None, list[Finding]]:
+        try:
+            files = find_clusters([source], self.context)[0] if isinstance(source, str) else source
+            inputs = read_files(files)
+        except Refusal as refusal:
+            return None, list(refusal.findings)
+        if not inputs.manifests and not inputs.findings and not files.name:
+            location = Location(files.paths[0]) if files.paths else None
+            return None, [NO_INPUT.at(location, "there are no manifests", "check the path")]
+        inputs.manifests = [manifest for manifest in inputs.manifests if manifest.type not in _BYSTANDERS]
+        examination = admit(inputs)
+        errors = [
+            finding
+            for finding in examination.findings
+            if finding.severity == "error" and finding.rule != MISSING_SCHEMA.name
+        ]
+        ledger = ledger_of(files.name or "cluster", examination.cluster, self.every_resource)
+        return ledger, in_environment(files.name, errors)
+
+
+class FleetPool(Struct):
+    """The pools of one name in all environments."""
+
+    name: str
+    resource: str
+    environments: int = 0
+    nodes: int | None = 0
+    split: Split = Split()
+
+
+def fleet_pools(ledgers: Sequence[Ledger]) -> list[FleetPool]:
+    """GPUs first, and the largest first."""
+    totals: dict[tuple[str, str], FleetPool] = {}
+    for pool in (pool for ledger in ledgers for pool in ledger.pools):
+        for account in pool.main:
+            total = totals.setdefault((pool.name, account.resource), FleetPool(pool.name, account.resource))
+            total.environments += 1
+            total.nodes = None if total.nodes is None or pool.nodes is None else total.nodes + pool.nodes
+            total.split += account.split
+    return sorted(
+        totals.values(), key=lambda pool: (not is_gpu(pool.resource), -pool.split.capacity, pool.name)
+    )
+
+
+def fleet_gpus(ledgers: Iterable[Ledger]) -> dict[str, Split]:
+    totals: dict[str, Split] = {}
+    for ledger in ledgers:
+        for resource, split in ledger.gpus.items():
+            totals[resource] = totals.get(resource, Split()) + split
+    return {resource: totals[resource] for resource in sorted(totals, key=gpus_first)}

@@ -1,0 +1,108 @@
+"""Ledgers as titled tables, and as JSON."""
+
+from collections.abc import Iterator, Sequence
+
+from apportion.kube.fields import Json
+from apportion.kube.quantity import Quantity, show, spell
+from apportion.kube.words import listing, plural
+from apportion.report.fleet import fleet_gpus, fleet_pools
+from apportion.report.ledger import Account, Ledger, Split
+from apportion.report.tables import Table, node_range
+
+
+def tables(ledgers: Sequence[Ledger]) -> Iterator[tuple[str, Table]]:
+    for ledger in ledgers:
+        title = f"{ledger.name}: {ledger.scheduler}, {plural(ledger.queues, 'queue')}"
+        yield title, _pools(ledger, every_holder=len(ledgers) == 1)
+        if ledger.shares:
+            rows = [(share.queue, f"{share.factor:g}", share.percent) for share in ledger.shares]
+            yield f"{ledger.name}: shares", Table(("queue", "priority factor", "fair share"), rows, (1, 2))
+    if len(ledgers) > 1:
+        yield f"Fleet: {len(ledgers):,} environments", _fleet(ledgers)
+
+
+def _pools(ledger: Ledger, every_holder: bool) -> Table:
+    names = columns([ledger])
+    rows = [
+        (
+            *(pool.name, account.resource, node_range(pool.min_nodes, pool.nodes)),
+            *amounts(account.resource, account.split, names),
+            _holders(account, every_holder),
+        )
+        for pool in ledger.pools
+        for account in pool.main
+    ]
+    return Table(("pool", "resource", "nodes", *names, "holders"), rows, range(2, 3 + len(names)))
+
+
+def _fleet(ledgers: Sequence[Ledger]) -> Table:
+    names = columns(ledgers)
+    rows = [
+        (
+            *(pool.name, pool.resource, f"{pool.environments:,}", node_range(None, pool.nodes)),
+            *amounts(pool.resource, pool.split, names),
+        )
+        for pool in fleet_pools(ledgers)
+    ]
+    rows += [
+        ("(all)", gpu, "", "", *amounts(gpu, split, names)) for gpu, split in fleet_gpus(ledgers).items()
+    ]
+    return Table(("pool", "resource", "environments", "nodes", *names), rows, range(2, 4 + len(names)))
+
+
+def columns(ledgers: Sequence[Ledger]) -> list[str]:
+    """The amounts that these ledgers need: Armada shares, and the others guarantee."""
+    held = sorted({"shared" if ledger.scheduler == "armada" else "guaranteed" for ledger in ledgers})
+    return ["capacity", *held, "set aside", "unassigned"]
+
+
+def amounts(resource: str, split: Split, names: Sequence[str]) -> list[str]:
+    """The text of these columns. A plus sign marks a sum with pools of unknown size."""
+    texts = {name: show(resource, getattr(split, name.replace(" ", "_"))) for name in names}
+    if split.excess:
+        free = f"{texts['unassigned']}, and " if split.unassigned else ""
+        texts["unassigned"] = f"{free}{show(resource, split.excess)} over"
+    if not split.sized and split.capacity == split.guaranteed:
+        texts["capacity"] = texts["unassigned"] = "unknown"
+    elif not split.sized:
+        texts["capacity"] += "+"
+    return list(texts.values())
+
+
+def _holders(account: Account, every: bool) -> str:
+    held = [f"{it.title} {show(account.resource, it.guaranteed)}" for it in account.holdings if it.guaranteed]
+    return ", ".join(held) if every or len(held) <= 6 else listing(held, most=6)
+
+
+def as_data(ledgers: Sequence[Ledger]) -> dict[str, list[Json]]:
+    """Quantities are strings, and null where they are unknown."""
+    data: dict[str, list[Json]] = {"pools": [], "holders": [], "shares": []}
+    for ledger in ledgers:
+        where = {"environment": ledger.name}
+        accounts = [(pool, account) for pool in ledger.pools for account in pool.accounts]
+        for pool, account in accounts:
+            key, split = where | {"pool": pool.name, "resource": account.resource}, account.split
+            figures = _quantities(
+                account.resource,
+                capacity=split.capacity if split.sized else None,
+                setAside=split.set_aside,
+                guaranteed=split.guaranteed,
+                shared=split.shared,
+                unassigned=split.unassigned - split.excess if split.sized else None,
+            )
+            data["pools"].append(key | {"nodes": pool.nodes, "minNodes": pool.min_nodes} | figures)
+            data["holders"] += (
+                key
+                | {"kind": "cohort" if holding.maximum is None else "queue", "name": holding.name}
+                | _quantities(account.resource, guaranteed=holding.guaranteed, maximum=holding.maximum)
+                for holding in account.holdings
+            )
+        data["shares"] += (
+            where | {"queue": share.queue, "priorityFactor": share.factor, "fraction": share.fraction}
+            for share in ledger.shares
+        )
+    return data
+
+
+def _quantities(resource: str, **amounts: Quantity | None) -> Json:
+    return {key: None if amount is None else spell(resource, amount) for key, amount in amounts.items()}
