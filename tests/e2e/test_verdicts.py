@@ -23,7 +23,9 @@ def errors(new, old=None):
     manifests = [read_manifests(Source("case", json.dumps(data)), [])[0] for data in (new, old) if data]
     ignored = ("webhook-rule", "immutable-field") if new["kind"] in NO_WEBHOOK else ()
     findings = GATE.admit(*manifests).findings
-    return [finding.message for finding in findings if finding.severity == "error" and finding.rule not in ignored]
+    return [
+        finding.message for finding in findings if finding.severity == "error" and finding.rule not in ignored
+    ]
 
 
 def creation(api, generator, name):
@@ -36,7 +38,9 @@ def creation(api, generator, name):
 def update(api, generator, name):
     old = generator.changed(generator.example(name), generator.random.choice([0, 0, 1]))
     new = generator.changed(old, generator.random.choice([1, 1, 2]))
-    named = all(isinstance(data.get("metadata"), dict) and data["metadata"].get("name") == name for data in (old, new))
+    named = all(
+        isinstance(data.get("metadata"), dict) and data["metadata"].get("name") == name for data in (old, new)
+    )
     # A replaced Job loses the selector that the server gave it, which no way of applying does.
     if not named or old["kind"] == "Job":
         return None

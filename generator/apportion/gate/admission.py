@@ -63,6 +63,8 @@ class Gate:
         served = definition.versions[manifest.version]
         data, walk = _conform(manifest, definition)
         old = self._old(previous, definition, manifest.version) if previous else None
+        if walk.faults and manifest.type in (kinds.CLUSTER_QUEUE, kinds.COHORT):
+            data, walk.faults = kueue.decoded(data, walk.faults, is_update=bool(previous))
         faults = walk.faults
         if old and faults and definition.custom:
             faults = [self._ratcheted(fault, served, data, old) for fault in faults]
@@ -71,7 +73,9 @@ class Gate:
         findings = _findings(manifest, faults, rules.INVALID_VALUE)
         version = manifest.version
         if shaped:
-            meta = metadata.object_meta(data.get("metadata", {}), manifest.type, definition.custom)
+            meta = metadata.object_meta(
+                data.get("metadata", {}), manifest.type, custom=definition.custom, is_update=bool(old)
+            )
             findings += _findings(manifest, meta, rules.METADATA)
         if typed:
             findings += _findings(manifest, self._sites(walk, served, data, old), rules.METADATA)

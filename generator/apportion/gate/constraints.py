@@ -82,8 +82,9 @@ def _pattern(_: str, schema: Json) -> Constraint:
             return Fault((), f"cannot be checked: {error}", "correct the definition")
         if not matches:
             return Fault((), f"cannot be {shown(value)}", f"write {patterns.describe(pattern)}")
-        # The pattern is wider than the parser that the operator then reads the object with.
-        return _quantity(value) if pattern == patterns.QUANTITY else None
+        # The server takes whatever matches, but the operator's parser is stricter.
+        fault = _quantity(value) if pattern == patterns.QUANTITY else None
+        return fault and fault._replace(severity="warning")
 
     return check
 

@@ -68,7 +68,9 @@ def patch_findings(spread: Manifest, target: Manifest, versions: Versions) -> li
             return walk.faults
         # Kruise decodes leniently, so an unknown field is dropped rather than refused.
         dropped = [fault._replace(severity="warning") for fault in walk.faults]
-        return dropped or list(pods.template(patched, (), versions, filter(None, claims)))
+        return dropped or list(
+            pods.template(patched, (), Request(patched, None, versions), filter(None, claims))
+        )
 
     own = faults({})
     if any(fault.rule for fault in own):  # a custom kind, whose template is something else

@@ -1,6 +1,8 @@
 """Kueue's conversion between API versions, and its validating webhooks."""
 
-from apportion.gate import metadata, names
+from typing import Any
+
+from apportion.gate import metadata, names, rules
 from apportion.gate.faults import Fault, Faults, Request, entries, immutable, not_among, shown, unique
 from apportion.kube import kinds, quantity
 from apportion.kube.fields import FieldPath, Json
@@ -36,6 +38,29 @@ def revert(data: Json, version: str) -> Json:
     older = {"cohortName": "cohort"} | ({"parentName": "parent"} if version == "v1alpha1" else {})
     spec = {older.get(key, key): value for key, value in convert(data).get("spec", {}).items()}
     return data | {"apiVersion": f"{kinds.KUEUE}/{version}"} | ({"spec": spec} if "spec" in data else {})
+
+
+def decoded(data: Json, faults: list[Fault], *, is_update: bool) -> tuple[Json, list[Fault]]:
+    """A ClusterQueue or Cohort, and its schema's faults, once a webhook has read it into Go's types.
+
+    That refuses a quantity which only looks like one. A new queue is also written back, which fills in zeros.
+    """
+    fills = data["kind"] == kinds.CLUSTER_QUEUE.name and not is_update
+    judged = []
+    for fault in faults:
+        if fills and fault.rule is rules.MISSING_FIELD and fault.path[-1] == "nominalQuota":
+            data = _with(data, fault.path, 0)
+            problem = "is missing: Kueue makes it 0 in a new queue, and every later update is refused"
+            judged.append(Fault(fault.path, problem, "add it", rules.WEBHOOK, "warning"))
+        else:
+            judged.append(fault._replace(severity=None))
+    return data, judged
+
+
+def _with(data: Any, path: FieldPath, value: Any) -> Any:
+    copy = data.copy()
+    copy[path[0]] = _with(data[path[0]], path[1:], value) if path[1:] else value
+    return copy
 
 
 def one_list_of_checks(written: Json, versions: Versions) -> Faults:

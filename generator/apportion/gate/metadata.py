@@ -29,14 +29,14 @@ _NAMES: dict[tuple[str, str], Shape] = {
 _STANDARD_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
 
 
-def object_meta(meta: Json, kind: tuple[str, str], custom: bool) -> Faults:
+def object_meta(meta: Json, kind: tuple[str, str], *, custom: bool, is_update: bool) -> Faults:
     path = ("metadata",)
-    shape = _NAMES.get(kind, names.DNS_SUBDOMAIN)
+    shape = names.PATH_SEGMENT if custom and is_update else _NAMES.get(kind, names.DNS_SUBDOMAIN)
     if (prefix := meta.get("generateName")) and not shape.fits_as_prefix(prefix):
         yield from shape.check(prefix, (*path, "generateName"))
     if meta.get("name"):
         yield from shape.check(meta["name"], (*path, "name"))
-    elif not prefix:
+    elif not prefix and kind != kinds.LIMIT_RANGE:  # which the server names
         yield Fault((*path, "name"), "is required", "name the object")
     if "namespace" in meta:
         yield from names.DNS_LABEL.check(meta["namespace"], (*path, "namespace"))

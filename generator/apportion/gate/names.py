@@ -89,3 +89,9 @@ STRICT_VARIABLE = Shape(
     _UNLIMITED,
     "use letters, digits, '-', '_' and '.', with no digit first",
 )
+CONTROLLER = Shape(
+    "the name of a controller",
+    f"{patterns.DNS_SUBDOMAIN}/[-A-Za-z0-9/._~%!$&'()*+,;=:]+",
+    63,
+    "write one such as example.com/controller",
+)

@@ -35,6 +35,10 @@ _DEFAULTS: dict[str, Json] = {
     "ContainerPort": {"protocol": "TCP"},
     "GRPCAction": {"port": 0},
     "HTTPHeader": {"value": ""},
+    "LimitRangeSpec": {"limits": []},
+    "PodFailurePolicy": {"rules": []},
+    "PodFailurePolicyOnPodConditionsPattern": {"status": "True"},
+    "PodFailurePolicyRule": {"onPodConditions": []},
     "PodSpec": {"restartPolicy": "Always"},
     "PreferredSchedulingTerm": {"preference": {}},
     "PriorityClass": {"value": 0, "preemptionPolicy": "PreemptLowerPriority"},
@@ -45,6 +49,9 @@ _DEFAULTS: dict[str, Json] = {
     "StatefulSetSpec": {"serviceName": "", "podManagementPolicy": "OrderedReady"},
     "Sysctl": {"value": ""},
 }
+
+
+_NEED_SPEC = ("CronJob", "DaemonSet", "Deployment", "Job", "ReplicaSet", "StatefulSet")
 
 
 class _File(Struct):
@@ -69,6 +76,8 @@ class OpenApi:
             schema = _structural(_SELF_DECODING.get(short) or json.decode(self._raw[name]))
             for key, default in _DEFAULTS.get(short, {}).items():
                 schema["properties"][key]["default"] = default
+            if short in _NEED_SPEC:
+                schema["required"] = ["spec"]
             self._types[name] = schema
         return self._types[name]
 

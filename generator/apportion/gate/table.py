@@ -31,8 +31,8 @@ TABLE: dict[tuple[str, str], tuple[Rule, str]] = {
     kinds.DEPLOYMENT: (KUBERNETES, "builtin.workloads.deployment"),
     ("apps", "ReplicaSet"): (KUBERNETES, "builtin.workloads.replica_set"),
     ("apps", "StatefulSet"): (KUBERNETES, "builtin.workloads.stateful_set"),
-    kinds.JOB: (KUBERNETES, "builtin.workloads.job"),
-    ("batch", "CronJob"): (KUBERNETES, "builtin.workloads.cron_job"),
+    kinds.JOB: (KUBERNETES, "builtin.jobs.job"),
+    ("batch", "CronJob"): (KUBERNETES, "builtin.jobs.cron_job"),
     kinds.CRD: (KUBERNETES, "builtin.crd.custom_resource_definition"),
 }
 

@@ -10,7 +10,8 @@ from apportion.gate.catalog import Catalog
 from apportion.kube.versions import Versions
 
 EXAMPLES, WORDS = (
-    yaml.load(Path(__file__).with_name(name).read_bytes(), yaml.CSafeLoader) for name in ("examples.yaml", "words.yaml")
+    yaml.load(Path(__file__).with_name(name).read_bytes(), yaml.CSafeLoader)
+    for name in ("examples.yaml", "words.yaml")
 )
 # The server owns these, or answers for them from its own state.
 UNTOUCHED = {"status", "namespace", "resourceVersion", "uid", "managedFields", "selfLink", "generation"}
@@ -48,7 +49,9 @@ class Generator:
                 yield value, schema, name
             for key, member in members:
                 is_field = key in schema.properties
-                yield from self._containers(member, schema.items or schema.field(key), key if is_field else name)
+                yield from self._containers(
+                    member, schema.items or schema.field(key), key if is_field else name
+                )
 
     def _change(self, container, schema, name):
         roll, choose = self.random.random(), self.random.choice
@@ -73,7 +76,10 @@ class Generator:
     def _key(self, schema):
         if schema.values:
             return self.random.choice(WORDS["resources" if _is_quantity(schema.values) else "text"])
-        return self.random.choice([key for key in schema.properties if key not in UNTOUCHED and not _is_open(schema.field(key))] or ["unknown"])
+        return self.random.choice(
+            [key for key in schema.properties if key not in UNTOUCHED and not _is_open(schema.field(key))]
+            or ["unknown"]
+        )
 
     def _value(self, schema, name):
         choose, roll = self.random.choice, self.random.random()
@@ -87,15 +93,21 @@ class Generator:
         if kind is dict:
             extra = [self._key(schema) for _ in range(choose([0, 1, 1, 2]))]
             keys = [key for key in (*schema.source.get("required", ()), *extra) if schema.field(key)]
-            return {key: self._value(schema.field(key), key if key in schema.properties else name) for key in keys}
+            return {
+                key: self._value(schema.field(key), key if key in schema.properties else name) for key in keys
+            }
         if kind is bool:
             return roll < 0.6
-        meaningful = schema.source.get("enum") or [word for word in WORDS["fields"].get(name, ()) if type(word) is kind]
+        meaningful = schema.source.get("enum") or [
+            word for word in WORDS["fields"].get(name, ()) if type(word) is kind
+        ]
         if meaningful and roll < 0.7:
             return choose(meaningful)
         if kind is not str:
             return choose(WORDS["numbers"])
-        return "a" * choose([15, 16, 63, 64, 253, 254]) if roll > 0.95 else choose(["a", choose(WORDS["text"])])
+        return (
+            "a" * choose([15, 16, 63, 64, 253, 254]) if roll > 0.95 else choose(["a", choose(WORDS["text"])])
+        )
 
 
 def _is_quantity(schema):

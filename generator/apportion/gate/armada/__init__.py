@@ -63,7 +63,7 @@ def _decoded(value: Any, schema: Schema | None, *, weakly: bool) -> Any:
     if not isinstance(value, dict):
         return value
     spellings = {key.lower(): key for key in schema.properties}
-    fields: Json = {spellings.get(key.lower(), key): item for key, item in value.items() if item is not None}
+    fields = {spellings.get(key.lower()) or key: item for key, item in value.items() if item is not None}
     return {key: _decoded(item, schema.field(key), weakly=weakly) for key, item in fields.items()}
 
 

@@ -30,6 +30,7 @@ class Pod(NamedTuple):
     spec: Json
     volumes: dict[str, Json]
     minor: int
+    is_update: bool
 
 
 def container(fields: Json, path: FieldPath, pod: Pod, *, is_init: bool) -> Faults:
@@ -49,7 +50,7 @@ def container(fields: Json, path: FieldPath, pod: Pod, *, is_init: bool) -> Faul
         yield from one_of(fields, "restartPolicy", ("Always", "Never", "OnFailure"), path)
     elif is_init:
         yield from one_of(fields, "restartPolicy", ("Always",), path)
-    elif "restartPolicy" in fields:
+    elif "restartPolicy" in fields and not (pod.is_update and pod.minor == 34):  # which drops it
         yield Fault((*path, "restartPolicy"), "can be set only on an init container", "remove it")
     if is_init and fields.get("restartPolicy") != "Always":
         yield from forbidden(fields, path, "on an init container that is no sidecar", "lifecycle", *_PROBES)

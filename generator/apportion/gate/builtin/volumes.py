@@ -70,6 +70,8 @@ def volumes(spec: Json, path: FieldPath) -> Faults:
             yield from exactly_one(volume, sources, here)
         for key in sources:
             yield from filled(volume[key], (*here, key), *_REQUIRED.get(key, ()))
+            for number in ("lun", "partition"):
+                yield from within(volume[key], number, (*here, key), 0, 255)
             if key in _SOURCES:
                 yield from _SOURCES[key](volume[key], (*here, key))
 
@@ -86,7 +88,14 @@ def claim_spec(spec: Json, path: FieldPath) -> Faults:
         yield Fault((*path, "resources", "requests", "storage"), "must be more than 0", "request a size")
     yield from metadata.label_selector(spec.get("selector", {}), (*path, "selector"))
     yield from names.DNS_SUBDOMAIN.if_set(spec, "storageClassName", path)
+    yield from names.DNS_SUBDOMAIN.if_set(spec, "volumeAttributesClassName", path)
     yield from one_of(spec, "volumeMode", ("Block", "Filesystem"), path)
+    for key in ("dataSource", "dataSourceRef"):
+        if source := spec.get(key):
+            yield from filled(source, (*path, key), "kind", "name")
+            yield from names.DNS_SUBDOMAIN.if_set(source, "apiGroup", (*path, key))
+            if not source.get("apiGroup"):
+                yield from one_of(source, "kind", ("PersistentVolumeClaim",), (*path, key))
 
 
 def _mode(parent: Json, key: str, path: FieldPath) -> Faults:
@@ -115,9 +124,14 @@ def _projected(volume: Json, path: FieldPath) -> Faults:
     yield from _mode(volume, "defaultMode", path)
     files = []
     for here, projection in entries(volume, "sources", path):
-        if projection:
-            yield from exactly_one(projection, list(projection), here)
-        for key, source in projection.items():
+        # The server drops other projections unless a feature gate is on.
+        keys = [
+            key for key in projection if key in ("configMap", "downwardAPI", "secret", "serviceAccountToken")
+        ]
+        if keys:
+            yield from exactly_one(projection, keys, here)
+        for key in keys:
+            source = projection[key]
             if key in ("secret", "configMap"):
                 yield from filled(source, (*here, key), "name")
             elif key == "serviceAccountToken":
@@ -167,6 +181,8 @@ _SOURCES: dict[str, Callable[[Json, FieldPath], Faults]] = {
     "downwardAPI": _files,
     "emptyDir": _empty_dir,
     "ephemeral": _ephemeral,
+    "fc": lambda source, path: exactly_one(source, ("targetWWNs", "wwids"), path),
+    "flocker": lambda source, path: exactly_one(source, ("datasetName", "datasetUUID"), path),
     "gitRepo": lambda source, path: references.descending(source, "directory", path),
     "hostPath": _host_path,
     "image": lambda source, path: one_of(source, "pullPolicy", PULL_POLICIES, path),

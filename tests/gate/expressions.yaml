@@ -1,0 +1,22 @@
+# Each holds on a real server too: tests/e2e/test_verdicts.py sends them to one.
+- quantity('1Gi').isGreaterThan(quantity('1G')) && quantity('500m').add(1) == quantity('1.5')
+- quantity('2k').asInteger() == 2000 && !quantity('1m').isInteger() && sign(quantity('1').sub(2)) == -1
+- isQuantity('1e3') && !isQuantity('1 Gi') && quantity('250m').asApproximateFloat() < 1
+- "'a.b/c'.find('^([^/]+)') == 'a.b' && 'abc'.find('[0-9]+') == ''"
+- "'a1b22'.findAll('([0-9])+') == ['1', '22'] && 'a1b22'.findAll('[0-9]+', 1) == ['1']"
+- url('https://example.com:80/a%20b?k=1&k=2').getHost() == 'example.com:80' && !isURL('example.com')
+- url('https://[::1]:80/a b').getHostname() == '::1' && url('https://example.com/a b').getEscapedPath() == '/a%20b'
+- "url('/a?k=1&k=2').getQuery() == {'k': ['1', '2']} && url('/a').getScheme() == '' && url('/a').getPort() == ''"
+- ip('2001:DB8::1').family() == 6 && string(ip('2001:DB8::1')) == '2001:db8::1' && !ip.isCanonical('2001:DB8::1')
+- "!isIP('::ffff:1.2.3.4') && !isIP('01.2.3.4') && ip('127.0.0.1').isLoopback() && ip('10.0.0.1').isGlobalUnicast()"
+- ip('224.0.0.1').isLinkLocalMulticast() && ip('fe80::1').isLinkLocalUnicast() && ip('::').isUnspecified()
+- cidr('10.0.0.0/8').containsIP('10.1.1.1') && !cidr('10.0.0.0/8').containsCIDR('10.0.0.0/7') && !isCIDR('10.0.0.0')
+- cidr('10.1.0.0/8').masked() == cidr('10.0.0.0/8') && cidr('10.1.0.0/8').ip() == ip('10.1.0.0') && cidr('::/3').prefixLength() == 3
+- "[1, 2, 2].isSorted() && [1, 2].sum() == 3 && [3, 1].min() == 1 && ['a', 'b'].max() == 'b'"
+- "[1, 2, 2].lastIndexOf(2) == 2 && ['a'].indexOf(')') == -1 && 'hello'.indexOf('l', 3) == 3 && 'hello'.lastIndexOf('l') == 3"
+- sets.contains([1, 2], [2]) && sets.equivalent([1, 1], [1]) && !sets.intersects([1], [2])
+- "!format.dns1123Label().validate('a').hasValue() && format.named('uuid').value().validate('a').hasValue()"
+- "!format.named('other').hasValue() && !format.dns1123LabelPrefix().validate('a-').hasValue()"
+- semver('1.2.3-rc.1').isLessThan(semver('1.2.3')) && semver('v1.10', true).minor() == 10 && !isSemver('v1.0.0')
+- "'a,b'.split(',').join('-').upperAscii() == 'A-B' && '%d'.format([1]) == '1'"
+- "{'a': 1}.all(key, value, key == 'a' && value == 1) && {'a': 1}[?'b'].orValue(2) == 2 && 1.5 > 1"

@@ -1,0 +1,98 @@
+"""Our definitions against the files that the operators publish."""
+
+import pytest
+import yaml
+
+from apportion.gate import definitions
+from apportion.gate.crds import defined_by, installable
+from apportion.kube.versions import Versions
+
+OPEN = "x-kubernetes-preserve-unknown-fields"
+PARTLY_OPEN = ("argoproj.io", "source.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io")
+
+
+@pytest.fixture(scope="module")
+def upstream(shared):
+    files = [file for file in shared.glob("upstream/*/*.yaml") if ".helm" not in file.suffixes]
+    crds = [yaml.load(file.read_bytes(), yaml.CSafeLoader) for file in files]
+    return {defined_by(crd): crd["spec"] for crd in crds}
+
+
+def structure(schema):
+    """A schema without its prose, and without keywords that do not apply to its type."""
+    kept = {key: value for key, value in schema.items() if key != "description"}
+    if schema.get("type") == "array":
+        kept = {key: value for key, value in kept.items() if key not in ("maxLength", "pattern")}
+    if "required" in kept:
+        kept["required"] = sorted(kept["required"])
+    if "properties" in kept:
+        kept["properties"] = {name: structure(part) for name, part in kept["properties"].items()}
+    if "x-kubernetes-validations" in kept:
+        kept["x-kubernetes-validations"] = sorted(
+            rule["rule"].split() for rule in kept["x-kubernetes-validations"]
+        )
+    return kept | {key: structure(kept[key]) for key in ("items", "additionalProperties") if key in kept}
+
+
+def without_open_parts(theirs, ours):
+    if ours.get(OPEN):
+        return ours
+    theirs = {key: value for key, value in theirs.items() if key in ours or key != "x-kubernetes-validations"}
+    if "properties" in theirs:
+        parts = theirs["properties"].items()
+        theirs["properties"] = {
+            name: without_open_parts(part, ours["properties"].get(name, {})) for name, part in parts
+        }
+    return theirs | ({"items": without_open_parts(theirs["items"], ours["items"])} if "items" in ours else {})
+
+
+def versions_of(spec):
+    found = {}
+    for version in spec["versions"]:
+        schema = structure(version["schema"]["openAPIV3Schema"])
+        schema["properties"].pop("status", None)
+        found[version["name"]] = (version["storage"], "status" in version.get("subresources", ()), schema)
+    return found
+
+
+@pytest.mark.parametrize("kind", definitions.defined_kinds(), ids="{0.name}.{0.group}".format)
+def test_a_definition_has_the_structure_of_upstreams(upstream, kind):
+    ours, theirs = definitions.built_in_crd(*kind, Versions())["spec"], upstream[kind]
+    assert (ours["scope"], ours["names"]["plural"]) == (theirs["scope"], theirs["names"]["plural"])
+    ours, theirs = versions_of(ours), versions_of(theirs)
+    if kind.group in PARTLY_OPEN:
+        theirs = {
+            name: (*flags, without_open_parts(schema, ours[name][2]))
+            for name, (*flags, schema) in theirs.items()
+        }
+    assert ours == theirs
+
+
+def test_every_upstream_kind_is_defined(upstream):
+    assert set(upstream) == set(definitions.defined_kinds())
+
+
+@pytest.mark.parametrize("kueue", ["0.12", "0.14", "0.19"])
+def test_our_definitions_pass_the_gate(judge, kueue):
+    crds = [definitions.built_in_crd(*kind, Versions(kueue=kueue)) for kind in definitions.defined_kinds()]
+    assert judge(crds) == []
+
+
+def test_upstreams_definitions_pass_the_gate(repo, shared):
+    files = [file for file in shared.glob("upstream/*/*.yaml") if ".helm" not in file.suffixes]
+    assert repo.report("validate", "--only", "server", *files).findings == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "advice"),
+    [
+        ("WorkloadSpred", "did you mean WorkloadSpread?"),
+        ("NodePool", "NodePool.compute.coreweave.com or NodePool.karpenter.sh"),
+        ("ClusterQueue", "schema add"),
+        ("NodePool.karpenter.sh", "schema add"),
+    ],
+)
+def test_a_kind_that_cannot_be_installed_gets_advice(kind, advice):
+    with pytest.raises(LookupError) as error:
+        installable(kind, Versions(), [])
+    assert advice in str(error.value)
