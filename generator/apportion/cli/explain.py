@@ -1,4 +1,3 @@
-import itertools
 import textwrap
 from collections.abc import Iterator
 from importlib import import_module
@@ -14,7 +13,7 @@ from apportion.kube.words import printable
 if TYPE_CHECKING:
     from apportion.pipeline.explain import Explanation, Setting
 
-_PACKAGES = ("kube", "gate", "checks", "spec", "render", "pipeline", "review", "importer")
+_PACKAGES = ("kube", "gate", "checks", "spec", "render", "pipeline", "review")
 
 
 @click.command("explain")
@@ -48,10 +47,8 @@ def _explain_rules(output: Output, name: str | None = None) -> None:
         hint = near_match(name, rules, "for an object, write ENV KIND/NAME")
         raise click.UsageError(f"there is no rule {name!r}; {hint}")
     chosen = [rules[name]] if name else list(rules.values())
-    paragraphs = (
-        f"{rule.name} ({rule.severity})\n{textwrap.fill(rule.text, 100, initial_indent='  ', subsequent_indent='  ')}"
-        for rule in chosen
-    )
+    wrap = textwrap.TextWrapper(100, initial_indent="  ", subsequent_indent="  ").fill
+    paragraphs = (f"{rule.name} ({rule.severity})\n{wrap(rule.text)}" for rule in chosen)
     output.finish([], "\n\n".join(paragraphs), rules=chosen)
 
 
@@ -85,11 +82,16 @@ def _explain_object(output: Output, name: str, ref: str, field: str | None = Non
 
 
 def _lines(explanations: "list[Explanation]") -> Iterator[str]:
-    """Neighbouring fields with the same source are shown together."""
+    """Fields with the same source are shown together."""
     from apportion.kube.documents import to_flow
 
-    for settings, group in itertools.groupby(explanations, lambda explanation: explanation.settings):
-        fields = list(group)
+    groups: dict[object, list[Explanation]] = {}
+    for explanation in explanations:
+        groups.setdefault((explanation.entry, *(s.location for s in explanation.settings)), []).append(
+            explanation
+        )
+    for fields in groups.values():
+        settings = fields[0].settings
         yield ""
         yield from (f"{explanation.field}: {to_flow(explanation.value)}" for explanation in fields)
         if not settings:

@@ -17,6 +17,14 @@ INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
 COREWEAVE_CPU_TAINT = {"key": "is_cpu_compute", "effect": "NoSchedule"}
 COREWEAVE_GPU_TAINT = {"key": "is_gpu", "value": "true", "effect": "PreferNoSchedule"}
 NODES_PER_RACK = 18
+# Labels that CoreWeave sets itself. Under its domains it drops any label that a NodePool asks for.
+COREWEAVE_LABELS = frozenset(
+    [
+        *(f"backend.coreweave.cloud/{name}" for name in ("fabric", "flavor", "leafgroup", "superpod")),
+        *(f"node.coreweave.cloud/{name}" for name in ("rack", "reserved", "state")),
+        "ds.coreweave.com/nvlink.domain",
+    ]
+)
 
 _GIB = 2**30 * UNIT
 

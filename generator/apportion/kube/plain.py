@@ -29,11 +29,11 @@ def read_plain(text: str) -> list[Any] | None:
         return None
     try:
         documents = ryaml.loads_all(text)
+        encoded = encode(documents)
     except Exception:  # whatever went wrong, the reference reader words it
         return None
-    # The native reader drops a repeated key, so count what is left. A key with no colon has a null value.
-    encoded = encode(documents)
-    return documents if encoded.count(b'":') == keys and b":null" not in encoded else None
+    # The native reader drops a repeated key, so count those that are left.
+    return documents if encoded.count(b'":') == keys else None
 
 
 @lru_cache(maxsize=1 << 16)
@@ -45,7 +45,7 @@ def _count_keys(line: str) -> float:
     position = lead.end() if lead else 0
     if not line.isprintable() or len(line) > 1000 or line.startswith(" ", position):
         return math.inf
-    keys = depth = 0
+    keys, brackets, previous = 0, "", ""
     while position < len(line):
         token = _TOKEN.match(line, position)
         if not token:
@@ -53,13 +53,18 @@ def _count_keys(line: str) -> float:
         word, mark = (token[1] or "").rstrip(), token[2]
         if word and not is_plain_text(word) and (mark == ":" or not _SIMPLE_VALUE.fullmatch(word)):
             return math.inf
+        is_scalar = token[0].strip() != mark
+        if is_scalar and brackets.endswith("{") and ":" not in (previous, mark):  # a key with no colon
+            return math.inf
         if mark == ":":
             keys += 1
         elif mark in ("[", "{"):
-            depth += 1
+            brackets += mark
         elif mark in ("]", "}"):
-            depth -= 1
-        if not 0 <= depth <= 10:
+            if not brackets:
+                return math.inf
+            brackets = brackets[:-1]
+        if len(brackets) > 10:
             return math.inf
-        position = token.end()
-    return math.inf if depth else keys
+        position, previous = token.end(), mark
+    return math.inf if brackets else keys

@@ -12,6 +12,7 @@ from apportion.kube.findings import Finding, Location, Refusal, Rule
 from apportion.kube.scalars import Scalar, as_key, as_value, resolve
 from apportion.kube.source import MAX_ALIASED_VALUES, MAX_DEPTH, Source
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _TAG = "tag:yaml.org,2002:"
 _TAGGED_TYPES: dict[str, list[type]] = {
     "int": [int],
@@ -123,6 +124,8 @@ class Reader:
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> Finding:
         mark: Any = error.problem_mark or error.context_mark
         location = self.source.at(mark.line, mark.column)
+        if "nesting" in str(error.problem):  # libyaml's own limit, met while it looks ahead
+            return rules.LIMIT.at(location, _TOO_DEEP, "flatten it")
         hint = "check the indentation, brackets and quotes here and on the line above"
         if "\t" in location.excerpt:
             hint = "indent with spaces, not tabs"
@@ -137,7 +140,7 @@ class Reader:
         return rules.SYNTAX.at(location, " ".join(filter(None, (error.problem, error.context))), hint)
 
     def _too_deep(self, event: Any) -> Refusal:
-        return self._refusal(rules.LIMIT, event, f"nested more than {MAX_DEPTH} levels deep", "flatten it")
+        return self._refusal(rules.LIMIT, event, _TOO_DEEP, "flatten it")
 
     def _refusal(self, rule: Rule, event: Any, message: str, hint: str) -> Refusal:
         return Refusal(rule.at(self._at(event), message, hint))

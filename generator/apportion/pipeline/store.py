@@ -6,7 +6,6 @@ import fcntl
 import itertools
 import os
 import shutil
-import signal
 import sys
 from collections.abc import Iterator
 
@@ -14,6 +13,7 @@ from msgspec import Struct
 
 from apportion.kube.findings import Finding, Location
 from apportion.pipeline import rules
+from apportion.pipeline.workers import uninterrupted
 from apportion.render.files import KUSTOMIZATION, is_generated
 from apportion.spec.repository import OUT
 
@@ -84,8 +84,7 @@ def stage(change: Plan, files: dict[str, bytes]) -> None:
 
 def commit(changes: list[Plan]) -> None:
     """Move the staged files in, each atomically: the listing after what it lists, and removals last."""
-    previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
-    try:
+    with uninterrupted():
         for change in changes:
             if change.create and not os.path.isdir(change.folder):
                 os.rename(f"{STAGING}/{change.name}", change.folder)
@@ -100,8 +99,6 @@ def commit(changes: list[Plan]) -> None:
             for folder in {os.path.dirname(path) for path in change.remove}:
                 with contextlib.suppress(OSError):  # only while they are empty
                     os.removedirs(f"{change.folder}/{folder}")
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
 @contextlib.contextmanager
@@ -129,7 +126,8 @@ def _staging() -> Iterator[None]:
     try:
         yield
     finally:
-        shutil.rmtree(STAGING, ignore_errors=True)
+        with uninterrupted():
+            shutil.rmtree(STAGING, ignore_errors=True)
         if not had_out:
             with contextlib.suppress(OSError):
                 os.rmdir(OUT)

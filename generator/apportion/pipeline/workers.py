@@ -1,5 +1,6 @@
 """Work on several environments at once, a process per core."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -28,16 +29,29 @@ def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Resu
 
     pool = ProcessPoolExecutor(min(cores, len(items)), multiprocessing.get_context("fork"), _start_worker)
     try:
-        return list(_with_progress(pool.map(function, items), len(items)))
+        with uninterrupted():  # the workers inherit this, and so leave Ctrl-C to us
+            results = pool.map(function, items)
+        return list(_with_progress(results, len(items)))
     except BrokenProcessPool:
         hint = "run again, with more memory or fewer environments at a time"
         raise Refusal(rules.WORKER_DIED.at(None, "a worker process was killed", hint)) from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        with uninterrupted():
+            pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back until the end of the block."""
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
 def _start_worker() -> None:
-    """Leave Ctrl-C to the parent, and never outlive it."""
+    """A worker must not outlive its parent, whose lock on the repository it shares."""
     import multiprocessing
 
     def follow_parent() -> None:
@@ -45,7 +59,6 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()
 
 

@@ -242,6 +242,8 @@ def _queues(builder: Builder) -> None:
 
 def _class_key(_: Json, path: FieldPath) -> FieldPath:
     name, field, rest = path[4:5], path[5:6], path[6:]
+    if rest[1:2] == ("nodeTypes",):
+        rest = (rest[0], "pools", *rest[2:3])
     return ("priorities", *name, *(_CLASS_KEYS.get(field[0], ()) if field else ("",)), *rest)
 
 

@@ -173,6 +173,6 @@ class Templates:
         """The innermost line of the repository's own templates that was running."""
         for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
             if source := self.source(frame.f_code.co_filename):
-                return source.at(line - 1)
+                return source.at(min(line - 1, source.text.rstrip().count("\n")))
         source = self.source(name)
         return source.at(0) if source else Location(f"{TEMPLATES}/{name}", 1)

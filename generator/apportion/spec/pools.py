@@ -37,9 +37,12 @@ class Pool(Struct):
 
     @property
     def own_labels(self) -> dict[str, str]:
-        """Those to put on its nodes: all but the one that the provider adds."""
+        """Those to put on its nodes: all but the ones that the provider adds."""
         added = (providers.POOL_LABELS.get(self.provider), self.name)
-        return {key: value for key, value in self.labels.items() if (key, value) != added}
+        owned = providers.COREWEAVE_LABELS if self.provider == "coreweave" else ()
+        return {
+            key: value for key, value in self.labels.items() if (key, value) != added and key not in owned
+        }
 
     @property
     def tolerations(self) -> list[Json]:
@@ -61,7 +64,7 @@ class Pool(Struct):
         """Some GPUs, and every other resource in proportion."""
         assert self.gpu and self.offer
         share = scale(self.node, count * UNIT, self.node[self.gpu])
-        if isinstance(self.entry.set_aside, dict) and self.offer[self.gpu]:  # less may be left for each GPU
+        if self.set_aside and self.offer[self.gpu]:  # less may be left for each GPU
             left = scale(self.offer, count * UNIT, self.offer[self.gpu])
             return {resource: min(amount, left[resource]) for resource, amount in share.items()}
         return share

@@ -30,7 +30,7 @@ def confine(path: str, named_by: Origin | None = None) -> str:
     real, root = Path(os.path.realpath(path)), Path.cwd()
     if real.is_relative_to(root) and ".git" not in map(str.lower, real.relative_to(root).parts):
         return real.relative_to(root).as_posix()
-    hint = "keep the file itself in the repository, not a link to it"
+    hint = "name a file that is in the repository, and not a link out of it"
     raise Refusal(
         rules.OUTSIDE_REPOSITORY.at(_blame(path, named_by), f"{path} leads out of the repository", hint)
     )

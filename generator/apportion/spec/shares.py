@@ -36,16 +36,17 @@ def divide(pool: Pool, spec: model.Spec, values: Values) -> dict[HolderKey, Gran
     def claim(key: HolderKey, field: str, written: model.Amount) -> Claim:
         return pool.read_amount(values, (key[1], key[0], "quota", pool.name, field), written)
 
+    reported = len(values.findings)
     claims = {key: claim(key, "nominal", quota.nominal) for key, quota in quotas.items()}
     division = _Division(pool, claims, spec.unmetered)
-    grants = {}
+    grants, readable = {}, len(values.findings) == reported
     for key, quota in quotas.items():
         grant = grants[key] = Grant(division.nominal(key))
         if quota.borrow is not None:
             grant.borrow = division.limit(claim(key, "borrow", quota.borrow))
         if quota.lend is not None:
             grant.lend = division.limit(claim(key, "lend", quota.lend))
-        if not (grant.nominal or grant.borrow):
+        if readable and not (grant.nominal or grant.borrow):
             message = f"nothing says which resources pool {pool.name} has"
             path = (key[1], key[0], "quota", pool.name)
             values.report(rules.UNKNOWN_SIZE, path, message, "name them, as in {cpu: 0, memory: 0}")

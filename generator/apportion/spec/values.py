@@ -26,7 +26,9 @@ class Values:
     def defined(self, path: FieldPath, what: str, name: str, known: Collection[str]) -> bool:
         """Whether a name is among the known ones; reported if not."""
         if name not in known:
-            hint = near_match(name, known, f"declare it, or use one of: {listing(known, 'or') or 'none'}")
+            hint = near_match(
+                name, known, f"declare it, or use {listing(known, 'or')}" if known else "declare it"
+            )
             self.report(rules.UNDEFINED, path, f"there is no {what} {name}", hint)
         return name in known
 

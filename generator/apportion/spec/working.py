@@ -49,13 +49,15 @@ def _supply(environment: Environment, pool: Pool, resource: str) -> Iterator[str
     if capacity is None or capacity < node:
         yield f"one node advertises {amount(node)} {resource} through its device plugin ({source})"
     elif capacity > node:
-        yield f"one node offers {amount(capacity)} - {amount(capacity - node)} reserved = {amount(node)} {resource} ({source})"
+        difference = f"{amount(capacity)} - {amount(capacity - node)} reserved"
+        yield f"one node offers {difference} = {amount(node)} {resource} ({source})"
     else:
         yield f"one node offers {amount(node)} {resource} ({source})"
     aside = pool.set_aside.get(resource)
     less = f" - {amount(aside)} set aside ({_where(environment, pool, 'setAside')})" if aside else ""
     nodes = f"{pool.nodes} nodes ({_where(environment, pool, 'nodes')})"
-    yield f"pool {pool.name} offers {amount(node)} x {nodes}{less} = {amount((pool.offer or {})[resource])} {resource}"
+    total = amount((pool.offer or {})[resource])
+    yield f"pool {pool.name} offers {amount(node)} x {nodes}{less} = {total} {resource}"
 
 
 def _share(

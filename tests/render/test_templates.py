@@ -1,0 +1,133 @@
+import json
+
+import pytest
+import yaml
+
+NAMESPACE = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {{ name }}\n"
+QUEUE = "queues: {a: {namespaces: [a]}}"
+
+
+def test_a_template_of_the_same_path_overrides_the_built_in_one(repo):
+    repo.write(
+        "templates/kubernetes/namespace.yaml.j2", NAMESPACE + "  labels:\n    env: {{ environment }}\n"
+    )
+    assert repo.render(QUEUE, name="y").code == 0
+    metadata = repo.objects("y")["Namespace/a"]["metadata"]
+    assert metadata["labels"] == {"env": "y"}
+    assert metadata["annotations"]["kustomize.toolkit.fluxcd.io/prune"] == "disabled"
+
+
+def test_the_examples_render_the_same_in_the_sandbox(repo, project):
+    for file in [*project.glob("environments/**/*.*"), *project.glob("templates/**/*.j2")]:
+        repo.write(file.relative_to(project), file.read_bytes())
+    assert repo.run("render").code == 0
+    for name in ("dev", "prod", "amd", "batch"):
+        assert repo.objects(name) == type(repo)(project).objects(name)
+
+
+def test_a_misnamed_template_is_reported(repo):
+    repo.write("templates/kubernetes/namespaces.yaml.j2", NAMESPACE)
+    [finding] = (found for found in repo.render(QUEUE).findings if found["rule"] == "unused-template")
+    assert finding["hint"] == "did you mean kubernetes/namespace.yaml.j2?"
+
+
+@pytest.mark.parametrize(
+    ("line", "rule"),
+    [
+        ("{% if %}", "broken-template"),
+        ("  labels: {{ nmae }}", "broken-template"),
+        ('  generateName: {{ "y" }}-suffix', "broken-template"),
+        ("  lables: {}", "unknown-field"),
+        ("  uid: {{ name.__class__.__mro__ }}", "broken-template"),
+        ("  uid: {{ self.__init__.__globals__ }}", "broken-template"),
+        ("  uid: {{ lipsum.__globals__.os.environ }}", "broken-template"),
+        ('{% include "../environments/test.yaml" %}', "broken-template"),
+        ('{% include "/etc/hostname" %}', "broken-template"),
+        ('{% include "kubernetes/namespace.yaml.j2" %}', "limit-exceeded"),
+        ("  uid: {{ (name * 10 ** 10) | length }}", "limit-exceeded"),
+        ("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}", "limit-exceeded"),
+    ],
+)
+def test_a_broken_or_hostile_template_is_a_finding_at_its_line(repo, monkeypatch, line, rule):
+    monkeypatch.setattr("apportion.render.sandbox.MAX_SECONDS", 0.5)
+    repo.write("templates/kubernetes/namespace.yaml.j2", f"{NAMESPACE}{line}\n")
+    [finding] = (found for found in repo.render(QUEUE).findings if found["severity"] == "error")
+    assert (finding["rule"], finding["file"], finding["line"]) == (
+        rule,
+        "templates/kubernetes/namespace.yaml.j2",
+        5,
+    )
+
+
+def test_included_files_are_gated_patched_and_located(repo):
+    repo.write(
+        "environments/extra/a.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: a}\ndata: {k: '${HOME}'}",
+    )
+    repo.write(
+        "environments/extra/b.yaml.j2",
+        "{% for name in queues %}\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: b, namespace: {{ name }}}\n{% endfor %}",
+    )
+    spec = f"{QUEUE}\ninclude: [extra]\npatch: {{ConfigMap: {{immutable: true}}}}"
+    assert repo.render(spec).code == 0
+    a, b = repo.objects()["ConfigMap/a/a"], repo.objects()["ConfigMap/a/b"]
+    assert (a["immutable"], b["immutable"]) == (True, True)
+    assert a["metadata"]["annotations"] == {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
+    repo.write(
+        "environments/extra/a.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: a}\ndata: {k: 1}",
+    )
+    [error] = (found for found in repo.render(spec).findings if found["severity"] == "error")
+    assert (error["file"], error["line"]) == ("environments/extra/a.yaml", 4)
+
+
+def test_every_string_reaches_kubernetes_as_itself(repo):
+    texts = [
+        "y",
+        "12345e7",
+        "0o14",
+        "a\nb",
+        "a\n",
+        "{{ 1 + 1 }}",
+        "{% x",
+        " a",
+        "a: b # c",
+        "\u2028\x85\x7f",
+        "🙂",
+        "~",
+    ]
+    priorities = {f"p{index}": {"value": index, "description": text} for index, text in enumerate(texts)}
+    result = repo.render(f"""
+        priorities: {yaml.dump(priorities, default_style=chr(34), default_flow_style=True, width=10**6).strip()}
+        pools: {{no: {{labels: {{on: 12345e7, octal: 010, flag: true}}}}}}
+        queues: {{y: {{namespaces: [n, 1e3], quota: {{no: {{cpu: 1}}}}}}}}
+    """)
+    assert result.code == 0, result
+    objects = repo.objects()
+    assert [objects[f"WorkloadPriorityClass/{name}"]["description"] for name in priorities] == texts
+    assert objects["ResourceFlavor/no"]["spec"]["nodeLabels"] == {
+        "on": "12345e7",
+        "octal": "010",
+        "flag": "true",
+    }
+    assert 'name: "y"\n  namespace: "1e3"\n' in repo.read("out/test/manifests/localqueue-1e3.y.yaml")
+
+
+def test_kubectls_scalars_survive_as_text(repo, shared):
+    texts = [case["scalar"] for case in json.loads((shared / "cases/yaml-scalars.json").read_text())]
+    annotations = {f"k{index}": text for index, text in enumerate(texts)}
+    assert (
+        repo.render(
+            f"{QUEUE}\npatch: {json.dumps({'ClusterQueue': {'metadata': {'annotations': annotations}}})}"
+        ).code
+        == 0
+    )
+    assert repo.objects()["ClusterQueue/a"]["metadata"]["annotations"] == annotations
+    assert repo.run("validate").code == 0
+
+
+def test_names_stay_text_in_the_readme(repo):
+    assert repo.render("scheduler: armada\nqueues: {'a|<b>\"]': {}}").code == 0
+    readme = repo.read("out/test/README.md")
+    assert '| a\\|\\<b\\>"\\] | 100% |' in readme
+    assert '["a#124;#60;b#62;#34;#93;"]' in readme
