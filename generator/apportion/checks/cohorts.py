@@ -80,9 +80,9 @@ def unreclaimable(cluster: Cluster) -> Iterator[Finding]:
                     if policy == "LowerPriority"
                     else "it never preempts"
                 )
+                loan = f"{show(resource, amount)} {resource} of {flavor}"
                 message = (
-                    f"{queue.title} lends {show(resource, amount)} {resource} of {flavor}, to {other.name} for one, "
-                    f"and cannot take them back: {why}"
+                    f"{other.name} can borrow {loan} from {queue.title}, which cannot reclaim them: {why}"
                 )
                 hint = "set preemption.reclaimWithinCohort to Any, or lendingLimit to 0"
                 path = ("spec", "preemption", "reclaimWithinCohort")

@@ -1,6 +1,7 @@
 """Device plugins against the nodes that they serve."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from apportion.checks import rules
 from apportion.checks.wording import at
@@ -8,12 +9,14 @@ from apportion.cluster.devices import Plugin
 from apportion.cluster.fit import Pod, spell_requirement
 from apportion.cluster.pools import Pool, Terms
 from apportion.cluster.view import Cluster
-from apportion.kube.fields import Json
+from apportion.kube.fields import Json, dig
 from apportion.kube.findings import Finding
+from apportion.kube.kinds import Kind
 from apportion.kube.selectors import meets
 from apportion.kube.taints import spell_taint
 from apportion.kube.words import listing
 
+_GPU_OPERATOR = Kind("nvidia.com", "ClusterPolicy")
 _ENFORCED_LEVEL = "pod-security.kubernetes.io/enforce"
 
 
@@ -118,14 +121,21 @@ def overlapping(cluster: Cluster) -> Iterator[Finding]:
                 yield finding
                 break
         earlier.append(plugin)
-        managed = [
-            pool.title
-            for pool in cluster.pools
-            if pool.provider == "coreweave" and (pool.has_gpus or not pool.node) and _runs_on(plugin, pool)
-        ]
-        if plugin.family == "nvidia" and managed:
-            message = f"CoreWeave already runs NVIDIA's plugin on {listing(managed, most=3)}"
-            yield rules.PLUGIN_OVERLAP.on(plugin.manifest, ("metadata", "name"), message, "remove this one")
+        if plugin.family == "nvidia":
+            yield from _already_provided(cluster, plugin)
+
+
+def _already_provided(cluster: Cluster, plugin: Plugin) -> Iterator[Finding]:
+    report = partial(rules.PLUGIN_OVERLAP.on, plugin.manifest, ("metadata", "name"))
+    pools = [pool for pool in cluster.pools if (pool.has_gpus or not pool.node) and _runs_on(plugin, pool)]
+    if managed := [pool.title for pool in pools if pool.provider == "coreweave"]:
+        yield report(
+            f"CoreWeave already runs NVIDIA's plugin on {listing(managed, most=3)}", "remove this one"
+        )
+    for policy in (verdict.manifest for verdict in cluster.objects.verdicts(_GPU_OPERATOR)):
+        if dig(policy.data, "spec", "devicePlugin", "enabled") is not False:  # a node label can still opt out
+            hint = "remove this one, or set devicePlugin.enabled to false there"
+            yield report(f"{policy.ref} has the GPU Operator run the same plugin", hint, severity="warning")
 
 
 def _overlap(cluster: Cluster, first: Plugin, second: Plugin) -> Finding | None:

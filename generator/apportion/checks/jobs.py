@@ -7,7 +7,7 @@ from msgspec import structs
 from apportion.checks import rules
 from apportion.checks.wording import suggest
 from apportion.cluster.decision import Placement
-from apportion.cluster.jobs import PRIORITY_LABEL, QUEUE_LABEL, Job, described
+from apportion.cluster.jobs import QUEUE_LABEL, Job, described
 from apportion.cluster.placement import place, runs_armada
 from apportion.cluster.requests import LimitRanges, pod_requests
 from apportion.cluster.view import Cluster
@@ -18,7 +18,7 @@ from apportion.kube.quantity import is_gpu
 from apportion.kube.words import listing
 
 
-def judge(cluster: Cluster, job: Job, placement: Placement) -> Iterator[Finding]:
+def judge(job: Job, placement: Placement) -> Iterator[Finding]:
     """What there is to report of a placement."""
     who = job.ref if job.manifest else "the job"
     if placement.cause == "unqueued":
@@ -29,9 +29,7 @@ def judge(cluster: Cluster, job: Job, placement: Placement) -> Iterator[Finding]
         message = (
             f"{who} is never admitted: {placement.reason.partition('; ')[0] if by_pool else placement.reason}"
         )
-        finding = _finding(
-            rules.JOB_NOT_ADMITTED, job, placement.field, message, _hint(cluster, job, placement)
-        )
+        finding = _finding(rules.JOB_NOT_ADMITTED, job, placement.field, message, _hint(placement))
         notes = tuple(f"{pool}: {why}" for pool, why in placement.refusals.items() if by_pool)
         yield structs.replace(finding, notes=notes)
     for misfit in placement.misfits:
@@ -53,7 +51,7 @@ def jobs_among_inputs(cluster: Cluster) -> Iterator[Finding]:
         if placement.cause == "reference":
             yield from _dangling(cluster, job, placement)
         elif placement.cause != "queue" and (placement.cause != "unqueued" or _uses_gpus(cluster, job)):
-            for finding in judge(cluster, job, placement):
+            for finding in judge(job, placement):
                 yield structs.replace(finding, severity="warning") if placement.cause == "held" else finding
 
 
@@ -95,26 +93,18 @@ def _dangling(cluster: Cluster, job: Job, placement: Placement) -> Iterator[Find
         return  # it is there, and the gate has refused it
     written = cluster.objects.find(kinds.Kind(*job.manifest.type), job.manifest.name, job.manifest.namespace)
     certain = bool(cluster.queues and written and written.manifest.namespace)
-    hint = _hint(cluster, job, placement)
+    hint = _hint(placement)
     yield _finding(
         rules.MISSING_REFERENCE, job, placement.field, placement.reason, hint, None if certain else "warning"
     )
 
 
-def _hint(cluster: Cluster, job: Job, placement: Placement) -> str:
+def _hint(placement: Placement) -> str:
     if placement.cause in ("job", "pools"):
-        return "change what the job asks for, or the queue's quota"
-    if placement.cause != "reference":
-        return "mend or release the queue"
-    armada, objects = cluster.armada, cluster.objects
-    if placement.field[-1:] == (PRIORITY_LABEL,):
-        return suggest(job.priority or "", cluster.priorities, "add the class, or name another")
-    if "priority" in placement.reason.lower():
-        return "add the class, or name another"
-    queues = objects.names(kinds.LOCAL_QUEUE, job.namespace or "")
-    if job.by_any_name or armada:
-        queues = [*queues, *cluster.queues, *(armada.queues if armada else ())]
-    return suggest(job.queue or "", queues, "add the queue, or name another")
+        return "change what the job asks for, or what the queue allows"
+    if placement.cause == "reference":
+        return suggest(*placement.unknown or ("", []), "add it, or name another")
+    return "mend or release the queue"
 
 
 def _uses_gpus(cluster: Cluster, job: Job) -> bool:

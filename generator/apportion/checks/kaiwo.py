@@ -20,7 +20,11 @@ from apportion.kube.words import listing
 
 _SETTINGS = Kind("config.kaiwo.silogen.ai", "KaiwoConfig")
 _WORKLOADS = (Kind("kaiwo.silogen.ai", "KaiwoJob"), Kind("kaiwo.silogen.ai", "KaiwoService"))
-_DISCOVERED_POOL = re.compile(r"(amd|nvidia|cpu)-.*-\d+gpu-\d+core-\d+gi")
+# The labels that Kaiwo overwrites on every node, and the form of its values.
+_OWN_LABELS = {
+    "kaiwo/nodepool": r"(amd|nvidia|cpu)-.*-\d+gpu-\d+core-\d+gi",
+    "kaiwo/gpu-model": r"[a-z0-9.]+",
+}
 
 
 def rejected(cluster: Cluster) -> Iterator[Finding]:
@@ -82,7 +86,7 @@ def _topologies(cluster: Cluster, config: Manifest) -> Iterator[Finding]:
             if release(versions.kaiwo) > kaiwo.RC12
             else "aborts its whole sync"
         )
-        message = f"Kueue {versions.kueue} does not serve the version in which Kaiwo writes topologies, so Kaiwo {effect}"
+        message = f"Kueue {versions.kueue} does not take Kaiwo's topologies, so Kaiwo {effect}"
         hint = "remove the topologies, or set versions.kueue to the 0.12 or 0.13 that runs beside Kaiwo"
         yield rules.KAIWO_SETTING.on(config, ("spec", "topologies"), message, hint, severity=severity)
 
@@ -99,18 +103,17 @@ def _flavors(cluster: Cluster, config: Manifest) -> Iterator[Finding]:
             )
             yield rules.KAIWO_SETTING.on(config, (*path, dropped[0]), message, hint)
         elif pool and (taints := [taint for taint in pool.taints if not taint.endswith("PreferNoSchedule")]):
-            message = f"Kaiwo keeps {listing(taints)} off flavor {name}, so Kueue admits jobs there that the nodes repel"
+            message = f"Kaiwo keeps the taint {listing(taints)} off flavor {name}, so Kueue does not heed it"
             finding = rules.KAIWO_SETTING.on(config, path, message, hint)
             yield structs.replace(
                 finding, location=cluster.locate("pools", name, "taints") or finding.location
             )
-        if (value := labels.get("kaiwo/nodepool")) and not _DISCOVERED_POOL.fullmatch(value):
-            message = (
-                f"Kaiwo overwrites kaiwo/nodepool on every node with a name of its own making, never {value}"
-            )
-            yield rules.KAIWO_SETTING.on(
-                config, (*path, "nodeLabels", "kaiwo/nodepool"), message, "select on a label of your own"
-            )
+        for key, form in _OWN_LABELS.items():
+            if key in labels and not re.fullmatch(form, labels[key]):
+                message = f"Kaiwo sets {key} on every node to a name of its own, never {labels[key]}"
+                yield rules.KAIWO_SETTING.on(
+                    config, (*path, "nodeLabels", key), message, "use a label of your own"
+                )
 
 
 def _queues(cluster: Cluster, config: Manifest) -> Iterator[Finding]:

@@ -42,7 +42,7 @@ def karpenter(cluster: Cluster) -> Iterator[Finding]:
         for key in ("taints", "startupTaints"):
             for index, taint in enumerate(spec.get(key) or ()):
                 if (taint["key"], taint["effect"]) in seen:
-                    message = f"{spell_taint(taint)} repeats a key and effect, so Karpenter starts no node for the pool"
+                    message = f"{spell_taint(taint)} repeats a key and effect, so no node is started"
                     yield rules.NODE_POOL_SETTING.on(
                         pool, (*root, key, index), message, "keep one", severity="error"
                     )

@@ -133,7 +133,11 @@ def uncovered_defaults(cluster: Cluster) -> Iterator[Finding]:
         if not queue or not ranges:
             continue
         for resource, amount in ranges.default_requests.items():
-            if amount and cluster.configuration.needs_quota(resource) and not queue.covers(resource):
+            if (
+                amount
+                and cluster.configuration.needs_quota(resource)
+                and _goes_without(cluster, queue, resource)
+            ):
                 message = (
                     f"this adds {resource} to every container in {local.namespace}, and {queue.title} has no "
                     "quota for it, so none of their jobs is admitted"
@@ -141,6 +145,17 @@ def uncovered_defaults(cluster: Cluster) -> Iterator[Finding]:
                 hint = f"cover {resource} in the queue, or exclude it in Kueue's Configuration"
                 note = f"the queue's resources{at(queue.manifest.origin.locate(('spec', 'resourceGroups')))}"
                 yield rules.UNCOVERED_DEFAULT.on(*ranges.sources[resource], message, hint, notes=[note])
+
+
+def _goes_without(cluster: Cluster, queue: Queue, resource: str) -> bool:
+    """Whether a queue can have none of a resource. One that can have nothing at all is being retired."""
+    usable = {
+        name
+        for flavor, quotas in queue.quotas.items()
+        for name in quotas
+        if cluster.quota.maximum(queue, flavor, name)
+    }
+    return bool(usable) and resource not in usable
 
 
 def conflicting_checks(cluster: Cluster) -> Iterator[Finding]:
@@ -156,36 +171,26 @@ def conflicting_checks(cluster: Cluster) -> Iterator[Finding]:
 def conflicting_flavors(cluster: Cluster) -> Iterator[Finding]:
     """A flavor is a trap if the one that CPU would come from first sends the pod elsewhere."""
     for queue in cluster.queues.values():
-        group = (
-            next((group for group in queue.groups if "cpu" in group.resources), None)
-            if queue.groups[1:]
-            else None
-        )
-        first = group and next((cluster.flavors.get(name) for name in group.flavors), None)
-        if not group or not first:
+        if (
+            len(queue.groups) < 2
+            or not queue.covers("cpu")
+            or not queue.quotas.keys() <= cluster.flavors.keys()
+        ):
             continue
-        for name in queue.quotas:
-            other = cluster.flavors.get(name) if name not in group.flavors else None
-            keys = (
-                [key for key, value in other.labels.items() if first.labels.get(key, value) != value]
-                if other
-                else []
-            )
-            if keys:
-                message = (
-                    f"flavors {first.name} and {name} are in different groups and disagree on {listing(keys)}"
-                )
-                hint = (
-                    "cover all resources in one group, with a flavor for each pool and zero for what it lacks"
-                )
-                yield rules.FLAVOR_CONFLICT.on(queue.manifest, queue.path(name), message, hint)
+        group = next(group for group in queue.groups if "cpu" in group.resources)
+        first = cluster.flavors[group.flavors[0]]
+        for other in (cluster.flavors[name] for name in queue.quotas if name not in group.flavors):
+            if keys := [key for key, value in other.labels.items() if first.labels.get(key, value) != value]:
+                message = f"a job can get both {first.name} and {other.name}, which differ on {listing(keys)}"
+                hint = "cover all resources in one group, with zero for what a pool lacks"
+                yield rules.FLAVOR_CONFLICT.on(queue.manifest, queue.path(other.name), message, hint)
 
 
 def flavor_caveats(cluster: Cluster) -> Iterator[Finding]:
     for name, flavor in cluster.flavors.items():
         barriers = repelling(flavor.taints, [])
         if barriers and not repelling(barriers, flavor.tolerations) and name not in cluster.context.pools:
-            message = f"flavor {name} tolerates its own {listing(map(spell_taint, barriers))}, so it keeps no job out"
+            message = f"flavor {name} tolerates its own {spell_taint(barriers[0])}, so it keeps no job out"
             hint = "to protect the nodes, move the toleration into the jobs that belong there"
             yield rules.FLAVOR_CAVEAT.on(flavor.manifest, ("spec", "tolerations"), message, hint)
     plain = {name for name, flavor in cluster.flavors.items() if not flavor.topology}

@@ -1,6 +1,7 @@
 """Names that lead nowhere, or to two things."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from apportion.checks import rules
 from apportion.checks.wording import at, suggest
@@ -26,9 +27,7 @@ def duplicates(cluster: Cluster) -> Iterator[Finding]:
             if earlier is not stored and _is_named(stored):
                 unplaced = stored.namespace and not verdict.manifest.namespace
                 hint = "give each its namespace" if unplaced else "remove or rename one"
-                note = f"first defined{at(earlier.origin.locate(('metadata', 'name')), 'at')}".replace(
-                    ", at", " at", 1
-                )
+                note = f"the other{at(earlier.origin.locate(('metadata', 'name')))}"
                 yield rules.DUPLICATE_OBJECT.on(
                     stored, ("metadata", "name"), f"{stored.ref} is defined twice", hint, notes=[note]
                 )
@@ -135,26 +134,16 @@ def pod_references(cluster: Cluster) -> Iterator[Finding]:
             root = (*template, "spec")
             pod = dig(manifest.data, *root) or {}
             severity: Severity = "error" if manifest.identity in plugins else "warning"
+            needs = partial(
+                missing, cluster, manifest, consequence="its pods cannot start", severity=severity
+            )
             for path, name in _config_maps(pod):
-                effect = "its pods cannot start"
-                yield from missing(
-                    cluster,
-                    manifest,
-                    root + path,
-                    kinds.CONFIG_MAP,
-                    name,
-                    effect,
-                    manifest.namespace,
-                    severity,
-                )
+                yield from needs(root + path, kinds.CONFIG_MAP, name, namespace=manifest.namespace)
             name = pod.get("priorityClassName") or ""
             labels = dig(manifest.data, "metadata", "labels") or {}
             placed = QUEUE_LABEL in labels and PRIORITY_LABEL not in labels  # then placing the job reports it
             if name and name not in BUILT_IN_PRIORITIES and not placed and not cluster.armada:
-                path, effect = (*root, "priorityClassName"), "its pods cannot be created"
-                yield from missing(
-                    cluster, manifest, path, kinds.PRIORITY_CLASS, name, effect, severity=severity
-                )
+                yield from needs((*root, "priorityClassName"), kinds.PRIORITY_CLASS, name)
 
 
 def _config_maps(pod: Json) -> Iterator[tuple[FieldPath, str]]:

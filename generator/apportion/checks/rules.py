@@ -132,8 +132,8 @@ JOB_NOT_ADMITTED = Rule(
 POD_FITS_NO_NODE = Rule(
     "pod-fits-no-node",
     "warning",
-    "Quota admits a job whose pods fit no node behind the chosen flavor, for their size, a taint or a label. "
-    "The job would hold its quota and stay Pending.",
+    "Quota admits a job whose pods fit no node behind the chosen flavor, for their size, a taint or a label, "
+    "or that a ResourceQuota refuses. The job would hold its quota and stay Pending.",
 )
 JOB_BYPASSES_QUOTA = Rule(
     "job-bypasses-quota",
@@ -177,7 +177,7 @@ PLUGIN_OVERLAP = Rule(
     "plugin-overlap",
     "error",
     "Two plugins for the same devices run on the same nodes, where they take each other's socket. "
-    "CoreWeave runs NVIDIA's plugin itself.",
+    "CoreWeave and the GPU Operator run NVIDIA's plugin themselves.",
 )
 PLUGIN_SETTING = Rule(
     "plugin-setting",

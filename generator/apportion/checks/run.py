@@ -3,25 +3,36 @@
 from collections.abc import Callable, Iterable
 
 from apportion.checks import (
-    armada,
     capacity,
     cohorts,
-    device_settings,
     devices,
     flavors,
+    intel,
     jobs,
     kaiwo,
     node_pools,
+    nvidia,
     policies,
     queues,
     references,
     spreads,
+    subsets,
     sync,
 )
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding
 
 Check = Callable[[Cluster], Iterable[Finding]]
+
+
+def _armada(cluster: Cluster) -> Iterable[Finding]:
+    """Armada's types take a while to load, so only its clusters pay for them."""
+    if not cluster.armada:
+        return ()
+    from apportion.checks import armada
+
+    return armada.mismatches(cluster, cluster.armada)
+
 
 CHECKS: tuple[Check, ...] = (
     references.duplicates,
@@ -50,21 +61,18 @@ CHECKS: tuple[Check, ...] = (
     node_pools.karpenter,
     devices.cannot_run,
     devices.overlapping,
-    device_settings.nvidia,
-    device_settings.intel,
+    nvidia.settings,
+    intel.settings,
     spreads.targets,
-    spreads.nodes,
-    spreads.counts,
+    subsets.nodes,
+    spreads.unreached,
+    spreads.leaks,
     spreads.settings,
     spreads.patches,
     kaiwo.rejected,
     kaiwo.deleted,
     kaiwo.settings,
-    armada.classes,
-    armada.queue_limits,
-    armada.executors,
-    armada.pools,
-    armada.away_types,
+    _armada,
     sync.spellings,
     sync.annotations,
     sync.waves,

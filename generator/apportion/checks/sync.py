@@ -23,6 +23,7 @@ _OPTIONS = (*_ANNOTATIONS, "argocd.argoproj.io/sync-options")
 _WAVE = (*_ANNOTATIONS, "argocd.argoproj.io/sync-wave")
 _FORCE = (*_ANNOTATIONS, "kustomize.toolkit.fluxcd.io/force")
 _SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
+_AUTOSCALED = "select(.spec.autoscaling == true) | .spec.targetNodes"
 _PRECIOUS = (kinds.COREWEAVE_NODE_POOL, kinds.KARPENTER_NODE_POOL, kinds.NAMESPACE, kinds.CRD)
 _VARIABLE = re.compile(r"(?<!\$)\$\{(\w+)\}")  # one with a default does not match
 
@@ -110,7 +111,7 @@ def autoscaled_targets(cluster: Cluster) -> Iterator[Finding]:
         scaled = dig(pool.data, "spec", "autoscaling")
         if scaled and not left_alone:
             message = f"each sync puts this number back, which can remove nodes that {pool.name} has gained"
-            argo = "give the Application ignoreDifferences on it, and RespectIgnoreDifferences=true"
+            argo = f"give the Application RespectIgnoreDifferences=true, and ignore the jq path {_AUTOSCALED}"
             flux = "have the Kustomization ignore it, which needs Flux 2.9"
             yield _hazard(pool, path, message, argo if applications else flux)
         elif left_alone and not scaled:

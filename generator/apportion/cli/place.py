@@ -131,7 +131,7 @@ def command(
 
     placements = [place(cluster, job) for job in jobs]
     for job, placement in zip(jobs, placements, strict=True):
-        findings += judge(cluster, job, placement)
+        findings += judge(job, placement)
     if output.format == "text" and (admitted := [_as_text(found) for found in placements if found.admitted]):
         click.echo("\n\n".join(admitted) + "\n" * bool(findings))
     output.finish(in_environment(read.name, findings), placements=[_as_json(found) for found in placements])

@@ -96,6 +96,10 @@ class Scheduling(Section):
     floating_resources: list[Named] = []
     node_id_label: str = "kubernetes.io/hostname"
 
+    @property
+    def resources(self) -> list[str]:
+        return [kind.name for kind in (*self.supported_resource_types, *self.floating_resources)]
+
     def tolerations_of(self, node_types: set[str]) -> list[Json]:
         """What a job is given when it goes away to some node types."""
         return [
@@ -185,10 +189,10 @@ class Armada(Struct):
     def nodes_of(self, pool: ArmadaPool, pools: list[Pool]) -> list[Pool]:
         return [nodes for nodes in pools if self.pool_of(nodes) in (pool.name, *pool.borrows_from)]
 
-    def untolerated(self, nodes: Pool) -> list[str]:
-        """The keys of the taints for which the executor reports these nodes as unschedulable."""
+    def untolerated(self, taints: list[Json]) -> list[str]:
+        """The keys of the taints for which the executor reports a node as unschedulable."""
         known = {key for executor in self.executors for key in executor.settings.tolerated_taints}
-        keys = [taint["key"] for taint in nodes.taints if taint["effect"] == "NoSchedule" and self.executors]
+        keys = [taint["key"] for taint in taints if taint.get("effect") == "NoSchedule" and self.executors]
         return [key for key in keys if key not in known and key != "armadaproject.io/reservation"]
 
     def untracked(self, terms: Terms) -> list[str]:

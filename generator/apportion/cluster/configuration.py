@@ -41,8 +41,13 @@ class Selector(Struct, rename="camel"):
     match_expressions: list[Requirement] = []
 
 
+class Integrations(Struct):
+    frameworks: list[str] | None = None
+
+
 class Configuration(Struct, rename="camel"):
     resources: ResourceSettings = field(default_factory=ResourceSettings)
+    integrations: Integrations = field(default_factory=Integrations)
     manage_jobs_without_queue_name: bool = False
     managed_jobs_namespace_selector: Selector | None = None
     feature_gates: dict[str, bool] = {}
@@ -50,6 +55,22 @@ class Configuration(Struct, rename="camel"):
     @property
     def ignores_undeclared(self) -> bool:
         return self.resources.quota_check_strategy == "IgnoreUndeclared"
+
+    @property
+    def heeds_topology(self) -> bool:
+        """Before 0.14 the gate is off by default, but may be turned on by a flag that we do not see."""
+        return self.feature_gates.get("TopologyAwareScheduling", True)
+
+    def lacks_integration(self, group: str, kind: str) -> str | None:
+        """The framework that Kueue needs for a kind, if its list of them leaves it out."""
+        name = (
+            "batch/job"
+            if group == "batch"
+            else kind.lower()
+            if group in ("", "apps")
+            else f"{group}/{kind.lower()}"
+        )
+        return None if name in (self.integrations.frameworks or [name]) else name
 
     def charged(self, requests: Resources) -> Resources:
         """What a pod's requests count as against quota."""

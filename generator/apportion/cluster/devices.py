@@ -112,6 +112,10 @@ class Plugin(Struct):
                     shared[name] = name + suffix, replicas
         return shared
 
+    def mounts(self, config_map: Manifest) -> bool:
+        names = (dig(volume, "configMap", "name") for volume in self.pod.get("volumes") or ())
+        return config_map.namespace == self.manifest.namespace and config_map.name in names
+
     def mounted(self, file: str) -> tuple[Json, str] | None:
         """The volume that holds a file of the plugin's container, and the file's path within it."""
         file = posixpath.normpath(file)

@@ -40,7 +40,8 @@ class Pod(Struct):
         for resource in sorted(self.requests, key=gpus_first):
             offered, amount = pool.per_node(resource), self.requests[resource]
             if offered is not None and amount > offered:
-                return f"a pod needs {show(resource, amount)} {resource}, and a node has {show(resource, offered)}"
+                needs, has = show(resource, amount), show(resource, offered)
+                return f"a pod needs {needs} {resource}, and a node has {has}"
         return None
 
     def per_node(self, pool: Pool) -> float:

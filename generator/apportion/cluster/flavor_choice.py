@@ -8,7 +8,7 @@ from apportion.cluster.jobs import ANY_TOPOLOGY, PREFERRED_TOPOLOGY, REQUIRED_TO
 from apportion.cluster.landing import Landing
 from apportion.cluster.pools import affinity_terms
 from apportion.cluster.queues import Flavor, Queue, ResourceGroup
-from apportion.cluster.requests import LimitRanges, pod_requests, violations, whole
+from apportion.cluster.requests import LimitRanges, over_resource_quota, pod_requests, violations, whole
 from apportion.cluster.view import Cluster
 from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.quantity import UNIT, Resources, gpus_first, show
@@ -20,8 +20,8 @@ from apportion.kube.words import listing
 
 class Assignment:
     def __init__(self, cluster: Cluster, queue: Queue, namespace: str | None) -> None:
-        self._cluster, self._queue = cluster, queue
-        self._ranges = cluster.limit_ranges.get(namespace or "") or LimitRanges()
+        self._cluster, self._queue, self._namespace = cluster, queue, namespace or ""
+        self._ranges = cluster.limit_ranges.get(self._namespace) or LimitRanges()
         self._kueue = release(cluster.context.versions.kueue)
         self._only_topologies = all(cluster.flavors[name].topology for name in queue.quotas)
         self.flavors: dict[str, str] = {}  # by resource; of several pod sets, the last has the word
@@ -48,6 +48,7 @@ class Assignment:
             name: whole(name, charged[name]) * pod_set.count for name in sorted(charged, key=gpus_first)
         }
         self._check_covered(pod_set, wanted)
+        self.misfits += over_resource_quota(cluster.objects, self._namespace, each, pod_set.count)
         parts = [
             (group, part)
             for group in queue.groups
@@ -118,7 +119,7 @@ class Assignment:
         self, pod_set: PodSet, group: ResourceGroup, flavor: Flavor, wanted: Resources
     ) -> Iterator[str]:
         level = pod_set.annotations.get(REQUIRED_TOPOLOGY) or pod_set.annotations.get(PREFERRED_TOPOLOGY)
-        if level or ANY_TOPOLOGY in pod_set.annotations:
+        if (level or ANY_TOPOLOGY in pod_set.annotations) and self._cluster.configuration.heeds_topology:
             if not flavor.topology and wanted.keys() != {"pods"}:
                 yield "it has no topology, which the job asks for"
             elif flavor.topology and level and level not in self._cluster.topologies[flavor.topology]:

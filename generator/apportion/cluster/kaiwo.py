@@ -57,6 +57,12 @@ def forces_topology(versions: Versions) -> bool:
     return release(versions.kaiwo) < RC12
 
 
+def node_labels(versions: Versions) -> dict[str, str]:
+    """What Kaiwo puts on the nodes that lack it."""
+    worker = {WORKER_LABEL: "true"} if release(versions.kaiwo) >= release("0.2.0-rc5") else {}
+    return worker | {"kaiwo/topology-block": "block-a", "kaiwo/topology-rack": "rack-a"}
+
+
 def unfold(config: Manifest, versions: Versions) -> Iterator[Manifest]:
     spec = config.data.get("spec") or {}
 

@@ -33,7 +33,7 @@ def admit(cluster: Cluster, job: Job, placement: Placement) -> None:
     name, priority_class = _class(armada, scheduling, job.priority or pod_set.spec.get("priorityClassName"))
     requests = {key: n for key, n in pod_requests(pod_set.spec, LimitRanges(), cluster.objects).items() if n}
     floating = {resource.name for resource in scheduling.floating_resources}
-    if unknown := requests.keys() - floating - {kind.name for kind in scheduling.supported_resource_types}:
+    if unknown := requests.keys() - set(scheduling.resources):
         raise TurnedDown(f"{listing(sorted(unknown))} is not among the scheduler's supportedResourceTypes")
     pod = Pod(
         {resource: requests[resource] for resource in sorted(requests.keys() - floating, key=gpus_first)},
@@ -67,21 +67,24 @@ def admit(cluster: Cluster, job: Job, placement: Placement) -> None:
                 for key, why in placement.refusals.items()
                 if all(key != spot[0].name for spot in spots)
             }
-            where = (
-                f"{plural(count, 'pod')} {f'away at priority {away.priority}' if away else 'at home'} on {node.name}"
-                for node, count, away in spots
+            where = listing(
+                f"{plural(n, 'pod')} on {node.name}, {_standing(away)}" for node, n, away in spots
             )
-            placement.reason = f"Armada pool {pool.name} runs it in class {name}: {listing(where)}"
+            placement.reason = f"Armada pool {pool.name} runs it in class {name}: {where}"
             return
     if not placement.refusals:
         raise TurnedDown("no nodes are known in any of Armada's pools", "queue")
     raise TurnedDown("no pool takes it", "pools")
 
 
+def _standing(away: Away | None) -> str:
+    return f"away at priority {away.priority}" if away else "at home"
+
+
 def _check_queue(armada: Armada, job: Job) -> None:
     queue = armada.queues.get(job.queue or "")
     if job.queue and armada.queues and not queue:
-        raise TurnedDown(f"queue {job.queue} does not exist", "reference")
+        raise TurnedDown.no_such("queue", job.queue, armada.queues)
     if queue and queue.settings.cordoned:
         raise TurnedDown(f"queue {job.queue} is cordoned", "held")
 
@@ -90,11 +93,14 @@ def _class(armada: Armada, scheduling: Scheduling, name: str | None) -> tuple[st
     """A class that the server allows and the scheduler lacks runs as the default one."""
     if server := armada.server and armada.server.settings:
         name = name or server.default_priority_class_name
-        if not server.allowed_priority_class_names.get(name):
-            raise TurnedDown(f"the server does not allow priority class {name}", "reference")
+        if name and not server.allowed_priority_class_names.get(name):
+            allowed = [known for known, allow in server.allowed_priority_class_names.items() if allow]
+            raise TurnedDown.no_such(
+                "priority class", name, allowed, where=" among those that the server allows"
+            )
     elif name and name not in scheduling.priority_classes:
-        raise TurnedDown(f"priority class {name} does not exist", "reference")
-    name = name if name in scheduling.priority_classes else scheduling.default_priority_class_name
+        raise TurnedDown.no_such("priority class", name, scheduling.priority_classes)
+    name = name if name and name in scheduling.priority_classes else scheduling.default_priority_class_name
     return name, scheduling.priority_classes.get(name) or PriorityClass()
 
 
@@ -152,7 +158,7 @@ def _spots(
             pod, tolerations=pod.tolerations + pool.job_defaults.tolerations + tolerations, strict=True
         )
         for node in list(free):
-            unusable = armada.untolerated(node)
+            unusable = armada.untolerated(node.taints)
             if unusable:
                 refusals[node.name] = f"the executor's toleratedTaints lack {listing(unusable)}"
             elif misfit := trying.misfit(node):

@@ -14,6 +14,7 @@ from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath
 from apportion.kube.selectors import selects
+from apportion.kube.versions import release
 from apportion.kube.words import listing, plural
 
 BUILT_IN_PRIORITIES = ("system-cluster-critical", "system-node-critical")
@@ -25,8 +26,13 @@ def admit(cluster: Cluster, job: Job, placement: Placement) -> None:
     local = _any_entrance(cluster, job) if job.by_any_name else _entrance(cluster, job, label)
     name, namespace = (local.queue, local.namespace) if local else (job.queue or "", job.namespace)
     if name not in cluster.queues:
-        raise TurnedDown(f"queue {name} does not exist", "queue" if local else "reference", label)
+        if local:
+            raise TurnedDown(
+                f"LocalQueue {local.name} leads to queue {name}, which does not exist", "queue", label
+            )
+        raise TurnedDown.no_such("queue", name, cluster.queues, label)
     queue, placement.queue = cluster.queues[name], name
+    _check_managed(cluster, job, namespace, label)
     _check_priority(cluster, job)
     if local:
         _check_policies(cluster, job, local.namespace, local.name)
@@ -91,8 +97,16 @@ def _check_policies(cluster: Cluster, job: Job, namespace: str, local: str | Non
         raise TurnedDown(denial, field=job.labels_at)
 
 
+def _check_managed(cluster: Cluster, job: Job, namespace: str | None, label: FieldPath) -> None:
+    if job.manifest and (framework := cluster.configuration.lacks_integration(*job.manifest.type)):
+        raise TurnedDown(f"Kueue ignores it, as its integrations lack {framework}", "job", label)
+    always = release(cluster.context.versions.kueue) >= (0, 15)
+    if always and namespace and namespace in cluster.namespaces and not _is_managed(cluster, namespace):
+        raise TurnedDown(f"Kueue's managedJobsNamespaceSelector leaves out {namespace}", "job", label)
+
+
 def _is_managed(cluster: Cluster, namespace: str) -> bool:
-    """Whether Kueue looks at jobs that name no queue in a namespace."""
+    """Whether Kueue looks at a namespace's jobs. Before 0.15 it always did at those that name a queue."""
     selector = cluster.configuration.managed_jobs_namespace_selector
     if selector is None:
         return namespace not in ("kube-system", "kueue-system")
@@ -104,7 +118,8 @@ def _entrance(cluster: Cluster, job: Job, label: FieldPath) -> LocalQueue:
     if job.queue:
         if local := cluster.local_queues.get((namespace, job.queue)):
             return local
-        raise TurnedDown(f"LocalQueue {namespace}/{job.queue} does not exist", "reference", label)
+        known = cluster.objects.names(kinds.LOCAL_QUEUE, namespace)
+        raise TurnedDown.no_such("LocalQueue", job.queue, known, label, f" in namespace {namespace}")
     managed = _is_managed(cluster, namespace)
     if managed and (local := cluster.local_queues.get((namespace, "default"))):
         return local
@@ -140,10 +155,12 @@ def _check_priority(cluster: Cluster, job: Job) -> None:
     if job.priority:
         if not cluster.exists(kinds.WORKLOAD_PRIORITY_CLASS, job.priority):
             field = (*job.labels_at, PRIORITY_LABEL)
-            raise TurnedDown(f"WorkloadPriorityClass {job.priority} does not exist", "reference", field)
+            raise TurnedDown.no_such("WorkloadPriorityClass", job.priority, cluster.priorities, field)
         return
     for pod_set in job.pod_sets:
         name = pod_set.spec.get("priorityClassName")
         if name and name not in BUILT_IN_PRIORITIES and not cluster.exists(kinds.PRIORITY_CLASS, name):
             field = (*pod_set.path, "spec", "priorityClassName")
-            raise TurnedDown(f"PriorityClass {name} does not exist", "reference", field)
+            raise TurnedDown.no_such(
+                "PriorityClass", name, cluster.objects.names(kinds.PRIORITY_CLASS), field
+            )

@@ -13,7 +13,7 @@ from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.findings import Location, Origin
 from apportion.kube.manifest import Manifest
 from apportion.kube.quantity import UNIT, Quantity, Resources, is_gpu, parse_resources
-from apportion.kube.selectors import Labels, carries, meets, requirements
+from apportion.kube.selectors import HOSTNAME_LABEL, Labels, carries, meets, requirements
 from apportion.kube.taints import parse_taint
 
 # True, False, or None where what we know of the nodes does not decide it.
@@ -22,6 +22,8 @@ Maybe = bool | None
 Terms = list[list[Json]]
 
 PROVIDER_POOL_LABELS = frozenset(providers.POOL_LABELS.values())
+# Every node has these, even if a dump that was cut down does not.
+_KUBELET_LABELS = ("kubernetes.io/arch", "kubernetes.io/os", HOSTNAME_LABEL)
 # Taints that describe the moment at which a node was dumped.
 _PASSING_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/")
 
@@ -73,7 +75,7 @@ class Pool(Struct, eq=False):
 
     def meets(self, requirement: Json) -> Maybe:
         key = requirement["key"]
-        if self.observed or key in self.labels:
+        if key in self.labels or (self.observed and key not in _KUBELET_LABELS):
             return meets(self.labels, requirement)
         choices = [choice for choice in self.choices if choice["key"] == key]
         values = next((choice.get("values") for choice in choices if choice["operator"] == "In"), None)
@@ -96,7 +98,7 @@ class Pool(Struct, eq=False):
     def carries(self, labels: Labels) -> Maybe:
         if carries(self.labels, labels):
             return True
-        return False if self.observed else self.matches([requirements(labels)])
+        return self.matches([requirements(labels)])
 
     def is_meant_by(self, terms: Terms) -> bool:
         """Whether the terms match, or single the pool out and leave only labels that we do not know of."""

@@ -77,14 +77,25 @@ def violations(pod: Json, requests: Resources, ranges: LimitRanges) -> Iterator[
         asked, limits = _filled(container, ranges)
         who = f"container {container.get('name')}"
         for resource, amount in asked.items():
-            if amount > limits.get(resource, amount):
+            if amount > (limit := limits.get(resource, amount)):
                 filled = ", with the LimitRange's defaults" if resource in ranges.default_requests else ""
-                amounts = f"{show(resource, amount)} {resource}, above its limit of {show(resource, limits[resource])}"
-                yield f"{who} requests {amounts}{filled}"
+                yield _beyond(who, resource, amount, "above its limit", limit) + filled
         yield from _outside(
             who, _combined(asked, limits, min), _combined(asked, limits, max), ranges.container
         )
     yield from _outside("the pod", requests, requests, ranges.pod)
+
+
+def over_resource_quota(objects: Objects, namespace: str, requests: Resources, count: int) -> Iterator[str]:
+    """Kueue does not look at ResourceQuotas, which then refuse the pods. One with scopes may not apply."""
+    for name in objects.names(kinds.RESOURCE_QUOTA, namespace):
+        quota = objects.get(kinds.RESOURCE_QUOTA, name, namespace)
+        spec = (quota and quota.data.get("spec")) or {}
+        scoped = spec.get("scopes") or spec.get("scopeSelector")
+        for key, most in parse_resources(None if scoped else spec.get("hard")).items():
+            resource = key.removeprefix("requests.")
+            if (amount := (requests | {"pods": UNIT}).get(resource, 0) * count) > most:
+                yield _beyond("it", resource, amount, f"above ResourceQuota {name}'s limit", most)
 
 
 def whole(resource: str, amount: Quantity) -> Quantity:
@@ -102,11 +113,15 @@ def _filled(container: Json, ranges: LimitRanges) -> tuple[Resources, Resources]
 
 def _outside(who: str, low: Resources, high: Resources, bounds: Bounds) -> Iterator[str]:
     for resource, most in bounds.most.items():
-        if high.get(resource, 0) > most:
-            yield f"{who} takes {show(resource, high[resource])} {resource}; the LimitRange allows {show(resource, most)}"
+        if high.get(resource, most) > most:
+            yield _beyond(who, resource, high[resource], "above the LimitRange's maximum", most)
     for resource, least in bounds.least.items():
         if low.get(resource, least) < least:
-            yield f"{who} takes {show(resource, low[resource])} {resource}; the LimitRange demands {show(resource, least)}"
+            yield _beyond(who, resource, low[resource], "below the LimitRange's minimum", least)
+
+
+def _beyond(who: str, resource: str, amount: Quantity, relation: str, bound: Quantity) -> str:
+    return f"{who} asks for {show(resource, amount)} {resource}, {relation} of {show(resource, bound)}"
 
 
 def _combined(one: Resources, other: Resources, how: Callable[[int, int], int]) -> Resources:

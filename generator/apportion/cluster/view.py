@@ -90,11 +90,16 @@ class Cluster:
             size = None if pool.observed else self.context.pools.get(pool.name)
             if not size or not size.node:  # the context states what is advertised
                 pool.node = advertised(pool, self.plugins)
+            for nodes in (pool, *pool.members) if self.kaiwo else ():
+                nodes.labels = kaiwo.node_labels(self.context.versions) | nodes.labels
         return pools
 
     @cached_property
     def flavors(self) -> dict[str, Flavor]:
-        return {manifest.name: Flavor.of(manifest) for manifest in self.objects.typed(kinds.RESOURCE_FLAVOR)}
+        flavors = {found.name: Flavor.of(found) for found in self.objects.typed(kinds.RESOURCE_FLAVOR)}
+        for flavor in () if self.configuration.heeds_topology else flavors.values():
+            flavor.topology = None
+        return flavors
 
     @cached_property
     def topologies(self) -> dict[str, list[str]]:

@@ -1,0 +1,53 @@
+import pytest
+from checks import parts as p
+from checks.armada_parts import POOLS, files
+
+SCHEDULER, SERVER = "ArmadaScheduler/scheduler", "ArmadaServer/server"
+EXECUTOR, QUEUE = "ArmadaExecutor/executor", "ArmadaQueue/team"
+
+
+def limits(name, **limit):
+    return {"resourceLimitsByPriorityClassName": {name: limit}}
+
+
+def test_files_that_agree(judge):
+    judge(files(), pools=POOLS)
+    judge(files(scheduling={"priorityClasses": {"train": {"MaximumResourceFractionPerQueue": {"cpu": 1}}}}))
+
+
+@pytest.mark.parametrize(
+    ("change", "severity", "subject", "words"),
+    [
+        ({"submission": {"allowedPriorityClassNames": {"urgent": True}}}, "error", SERVER, "silently run as"),
+        (
+            {"submission": {"allowedPriorityClassNames": {"batch": None}}},
+            "error",
+            SCHEDULER,
+            "does not allow",
+        ),
+        ({"scheduling": {"defaultPriorityClassName": "batch"}}, "warning", SCHEDULER, "gives armada-default"),
+        ({"kubernetes": {"toleratedTaints": []}}, "error", EXECUTOR, "lacks dedicated"),
+        ({"kubernetes": {"trackedNodeLabels": [p.POOL]}}, "error", EXECUTOR, "kubernetes.io/hostname"),
+        ({"scheduling": {"pools": [{"name": "gpus"}]}}, "error", SCHEDULER, "Armada pool default"),
+        ({"queue": limits("trian")}, "error", QUEUE, "no class trian"),
+        ({"queue": limits("train", maximumResourceFraction={"gpu": 0.1})}, "error", QUEUE, "no resource gpu"),
+        ({"queue": limits("train", maximumResourceFractionByPool={"a": {}})}, "error", QUEUE, "no pool a"),
+    ],
+)
+def test_files_that_disagree(judge, change, severity, subject, words):
+    judge(files(**change), f"{severity} armada-mismatch {subject}: {words}", pools=POOLS)
+
+
+def test_files_against_the_pools(judge):
+    def with_gpu_pool(**change):
+        return {"pools": POOLS | {"gpu": POOLS["gpu"] | change}}
+
+    mismatch, taints = f"armada-mismatch {SCHEDULER}", POOLS["gpu"]["taints"]
+    judge(files(), f"error {mismatch}: amd.com/gpu", **with_gpu_pool(node={"amd.com/gpu": 8}))
+    judge(files(), f"warning {mismatch}: gains nothing", **with_gpu_pool(taints=["dedicated=ai:NoSchedule"]))
+    judge(
+        files(),
+        f"warning {mismatch}: leaves spot",
+        **with_gpu_pool(taints=[*taints, "spot:PreferNoSchedule"]),
+    )
+    judge(files(), f"warning {mismatch}: no pool at home", pools={"gpu": POOLS["gpu"]})

@@ -1,0 +1,19 @@
+"""Configurations modelled on public reports, and public configurations."""
+
+FAULTY = {"headlamp-broken": {"missing-reference"}, "mlbatch": {"duplicate-object"}}
+
+
+def test_each_mistake_is_found_and_each_repair_passes(repo, shared):
+    files = sorted((shared / "cases/mistakes").glob("*/*.yaml"))
+    assert files
+    for file in (file for file in files if file.stem in ("bad", "good")):
+        result = repo.report("validate", file, "--ignore-missing-schemas", "--strict")
+        assert result.code == (file.stem == "bad"), (file, result)
+
+
+def test_only_the_faulty_public_configurations_get_errors(repo, shared):
+    folders = [folder for folder in (shared / "cases/real").iterdir() if folder.is_dir()]
+    assert folders
+    for folder in folders:
+        errors = set(repo.report("validate", folder, "--ignore-missing-schemas").rules("error"))
+        assert errors if folder.name == "kaiwo-docs" else errors == FAULTY.get(folder.name, set()), folder
