@@ -4,23 +4,28 @@ import json
 import os
 from collections import Counter
 
+import pytest
+import yaml
 from e2e.lab.client import Refused
-from e2e.verdicts.generator import EXAMPLES, Generator
+from e2e.verdicts.generator import EXAMPLES, WIDGET, Generator, copy, manifest
 
 from apportion.gate.admission import Gate
-from apportion.kube.manifest import read_manifests
-from apportion.kube.source import Source
 from apportion.kube.versions import Versions
 
 CASES = int(os.environ.get("APPORTION_CASES", 600))
 SEED = int(os.environ.get("APPORTION_SEED", 0))
 # Their operators do not run here, so only their definitions can be compared.
 NO_WEBHOOK = {"WorkloadSpread", "IaaDevicePlugin", "DsaDevicePlugin"}
-GATE = Gate(Versions())
+GATE = Gate(Versions(), [manifest(WIDGET)])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def widgets(cluster):
+    cluster.install([WIDGET])
 
 
 def errors(new, old=None):
-    manifests = [read_manifests(Source("case", json.dumps(data)), [])[0] for data in (new, old) if data]
+    manifests = [manifest(data) for data in (new, old) if data]
     ignored = ("webhook-rule", "immutable-field") if new["kind"] in NO_WEBHOOK else ()
     findings = GATE.admit(*manifests).findings
     return [
@@ -57,6 +62,35 @@ def test_the_examples_are_valid(cluster):
     for example in EXAMPLES:
         data = example | {"metadata": example.get("metadata", {}) | {"name": "example"}}
         assert (cluster.api.refusal(cluster.api.create, data), errors(data)) == (None, [])
+
+
+def test_the_server_holds_the_cel_expressions_of_the_unit_tests(cluster, project):
+    crd = copy(WIDGET)
+    crd["metadata"]["name"], crd["spec"]["names"] = (
+        "truths.example.com",
+        {"kind": "Truth", "plural": "truths"},
+    )
+    rules = [{"rule": rule} for rule in yaml.safe_load((project / "tests/gate/expressions.yaml").read_text())]
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = {
+        "type": "object",
+        "x-kubernetes-validations": rules,
+    }
+    cluster.install([crd])
+    truth = {"apiVersion": "example.com/v1", "kind": "Truth", "metadata": {"name": "a"}}
+    assert cluster.api.refusal(cluster.api.create, truth) is None
+
+
+@pytest.mark.parametrize("spec", [{"parentName": None}, {"resourceGroups": None}, {"fairSharing": None}])
+def test_a_null_passes_create_and_fails_server_side_apply(cluster, spec):
+    cohort = {
+        "apiVersion": "kueue.x-k8s.io/v1beta2",
+        "kind": "Cohort",
+        "metadata": {"name": "a"},
+        "spec": spec,
+    }
+    assert cluster.api.refusal(cluster.api.create, cohort) is None
+    assert cluster.api.refusal(cluster.api.apply, cohort)
+    assert errors(cohort)
 
 
 def test_generated_objects_and_updates_get_the_servers_verdict(cluster):

@@ -18,7 +18,7 @@ def when(*conditions):
     return away(f"{{nodeTypes: [{{name: gpu, conditions: [{', '.join(conditions)}]}}]}}")
 
 
-NO_GPU = "{resource: nvidia.com/gpu, operator: ==, value: 0}".replace("==", "'=='")
+NO_GPU = "{resource: nvidia.com/gpu, operator: '==', value: 0}"
 AWAY = "priorityClasses.a.awayNodeTypes[0]"
 CONDITIONS = f"{AWAY}.nodeTypes[0].conditions"
 
@@ -29,7 +29,7 @@ CONDITIONS = f"{AWAY}.nodeTypes[0].conditions"
         (when(NO_GPU), None),
         ("{PriorityClasses: {a: {PRIORITY: '5', preemptible: 'true'}}, defaultpriorityclassname: a}", None),
         (
-            f"{{{TYPES}, priorityClasses: {{armada-preemptible: {{awayNodeTypes: [{{wellKnownNodeTypeName: gpu}}]}}}}}}",
+            of_class("awayNodeTypes: [{wellKnownNodeTypeName: gpu}]").replace("{a:", "{armada-preemptible:"),
             None,
         ),
         ("priorityClasses: {a: {priority: -1}}", "refuses priorityClasses.a.priority"),

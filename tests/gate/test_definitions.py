@@ -37,7 +37,7 @@ def structure(schema):
 def without_open_parts(theirs, ours):
     if ours.get(OPEN):
         return ours
-    theirs = {key: value for key, value in theirs.items() if key in ours or key != "x-kubernetes-validations"}
+    theirs = dict(theirs)
     if "properties" in theirs:
         parts = theirs["properties"].items()
         theirs["properties"] = {

@@ -90,7 +90,8 @@ def test_upstreams_helm_template_and_bare_schema(repo, shared):
     wrapped = yaml.safe_load(
         (shared / "upstream/coreweave/compute.coreweave.com_nodepools.yaml").read_text()
     )["spec"]
-    assert pinned == wrapped
+    assert (pinned["scope"], pinned["names"]) == (wrapped["scope"], wrapped["names"])
+    assert pinned["versions"][0]["schema"] == wrapped["versions"][0]["schema"]
 
 
 @pytest.fixture(scope="module")

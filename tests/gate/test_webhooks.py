@@ -137,7 +137,7 @@ def adaptive(seconds, type="Adaptive"):
         (spread("50%", None, target="apps/v1 StatefulSet"), "subsets[0].maxReplicas"),
         (spread(-1), "subsets[0].maxReplicas"),
         (spread("12.5%", None), "subsets[0].maxReplicas"),
-        (spread("5", None), "subsets[0].maxReplicas (warning)"),
+        (spread("5", None), None),
         (spread("60%", "50%", None), "subsets[1].maxReplicas"),
         (spread("60%", None, "30%"), "subsets[2].maxReplicas"),
         (spread(1, 1, scheduleStrategy={"type": "Adaptive"}), None),

@@ -16,9 +16,6 @@ from apportion.kube.findings import Finding, Rule, near_match
 from apportion.kube.manifest import Identity, Manifest
 from apportion.kube.versions import Versions, release
 
-# After one of these, no rule can rely on the object's shape.
-_MISSHAPEN = (rules.WRONG_TYPE, rules.MISSING_FIELD)
-
 
 class Verdict(Struct):
     """`stored` is the object as the cluster would hold it, Kueue's kinds in the shape of v1beta2.
@@ -68,7 +65,7 @@ class Gate:
         faults = walk.faults
         if old and faults and definition.custom:
             faults = [self._ratcheted(fault, served, data, old) for fault in faults]
-        shaped = not any(fault.rule in _MISSHAPEN for fault in walk.faults)
+        shaped = not faults or walk.is_shaped
         typed = shaped and all(fault.severity or fault.rule is rules.EXPLICIT_NULL for fault in faults)
         findings = _findings(manifest, faults, rules.INVALID_VALUE)
         version = manifest.version
@@ -95,11 +92,11 @@ class Gate:
         data, walk = _conform(
             previous, definition, None if previous.version in definition.versions else version
         )
+        if not walk.is_shaped:
+            return None
         if previous.group == kinds.KUEUE and previous.version != version:
-            if any(fault.rule in _MISSHAPEN for fault in walk.faults):
-                return None
             return kueue.convert(data) if version == "v1beta2" else kueue.revert(data, version)
-        return None if any(fault.rule in _MISSHAPEN for fault in walk.faults) else data
+        return data
 
     def _sites(self, walk: Walk, served: Served, new: Json, old: Json | None) -> Faults:
         """Judge the embedded objects, and the values that have CEL rules."""

@@ -38,7 +38,7 @@ def workload_spread(request: Request) -> Faults:
     for here, subset in subsets:
         yield from filled(subset, here, "name")
         term = "requiredNodeSelectorTerm"
-        yield from scheduling.node_selector_term(subset.get(term, {}), (*here, term), check_values=False)
+        yield from scheduling.node_selector_term(subset.get(term, {}), (*here, term), check_values=True)
         yield from scheduling.preferred_terms(subset, "preferredNodeSelectorTerms", here)
         yield from metadata.tolerations(subset, here)
     yield from _caps(subsets, spec["targetRef"]["kind"])
@@ -68,9 +68,7 @@ def patch_findings(spread: Manifest, target: Manifest, versions: Versions) -> li
             return walk.faults
         # Kruise decodes leniently, so an unknown field is dropped rather than refused.
         dropped = [fault._replace(severity="warning") for fault in walk.faults]
-        return dropped or list(
-            pods.template(patched, (), Request(patched, None, versions), filter(None, claims))
-        )
+        return dropped or list(pods.template(patched, (), versions, filter(None, claims)))
 
     own = faults({})
     if any(fault.rule for fault in own):  # a custom kind, whose template is something else
@@ -123,11 +121,8 @@ def _caps(subsets: _Subsets, kind: str) -> Faults:
             yield from within({"maxReplicas": cap}, "maxReplicas", here[:-1], 0, 2**31 - 1)
         elif kind == "StatefulSet":
             yield Fault(here, "must be a count for a StatefulSet", "write a number, with no quotes")
-        elif number := re.fullmatch(r"(\+?[0-9]{1,9}|-0+)(%?)", cap):
+        elif number := re.fullmatch(r"(\+?[0-9]{1,9}|-0+)%?", cap):
             percentages.append(int(number[1]))
-            if not number[2]:
-                problem = f"is text, which the webhook reads as {cap}% and the controller cannot read"
-                yield Fault(here, problem, "remove the quotes, or add %", severity="warning")
         else:
             yield Fault(here, f"is {shown(cap)}, which is not a whole percentage", "write one such as 25%")
     total = sum(percentages)

@@ -58,6 +58,11 @@ class Walk:
         self.faults: list[Fault] = []
         self.sites: list[Site] = []
 
+    @property
+    def is_shaped(self) -> bool:
+        """Whether rules can rely on the types and on the required fields."""
+        return not any(fault.rule in (rules.WRONG_TYPE, rules.MISSING_FIELD) for fault in self.faults)
+
 
 class Schema:
     """One node of a schema. Its children are compiled when a value first reaches them."""

@@ -232,3 +232,17 @@
     completions: 2
     template: {spec: {<<: *pod, restartPolicy: Never}}
 - {apiVersion: batch/v1, kind: CronJob, spec: {schedule: 0 3 * * *, jobTemplate: {spec: *job}}}
+
+- {apiVersion: example.com/v1, kind: Widget, formats: {}}
+- apiVersion: example.com/v1
+  kind: Widget
+  spec:
+    min-size: 2
+    ratio: 3
+    from: "2030-01-31T12:00:00Z"
+    until: "2030-01-31T12:00:01Z"
+    generation: 3
+    tags: [a, b]
+    ports: [{port: 1, weight: 2}, {port: 2, weight: 80}]
+    source: {git: a}
+    template: {apiVersion: v1, kind: A, metadata: {labels: {a: b}}}

@@ -7,15 +7,21 @@ from pathlib import Path
 import yaml
 
 from apportion.gate.catalog import Catalog
+from apportion.kube.manifest import read_manifests
+from apportion.kube.source import Source
 from apportion.kube.versions import Versions
 
-EXAMPLES, WORDS = (
+EXAMPLES, WORDS, WIDGET = (
     yaml.load(Path(__file__).with_name(name).read_bytes(), yaml.CSafeLoader)
-    for name in ("examples.yaml", "words.yaml")
+    for name in ("examples.yaml", "words.yaml", "widget.yaml")
 )
 # The server owns these, or answers for them from its own state.
 UNTOUCHED = {"status", "namespace", "resourceVersion", "uid", "managedFields", "selfLink", "generation"}
 UNTOUCHED |= {"deletionTimestamp", "deletionGracePeriodSeconds"}
+
+
+def manifest(data):
+    return read_manifests(Source("case", json.dumps(data)), [])[0]
 
 
 def copy(data):
@@ -25,7 +31,7 @@ def copy(data):
 class Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.catalog = Catalog(Versions(), [])
+        self.catalog = Catalog(Versions(), [manifest(WIDGET)])
 
     def example(self, name):
         data = copy(self.random.choice(EXAMPLES))
@@ -101,6 +107,8 @@ class Generator:
         meaningful = schema.source.get("enum") or [
             word for word in WORDS["fields"].get(name, ()) if type(word) is kind
         ]
+        if schema.source.get("format") in WORDS["formats"] and kind is str:
+            return choose(WORDS["formats"][schema.source["format"]])
         if meaningful and roll < 0.7:
             return choose(meaningful)
         if kind is not str:

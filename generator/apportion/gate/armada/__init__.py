@@ -11,7 +11,7 @@ from apportion.gate.faults import Fault, Faults
 from apportion.gate.schema import Schema, Walk
 from apportion.kube import kinds
 from apportion.kube.armada import config_path
-from apportion.kube.fields import Json, dig
+from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.manifest import Manifest
 
 # Each file's section, and the rules on it.
@@ -26,18 +26,26 @@ _BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0"
 
 def judge(manifest: Manifest) -> tuple[bool, list[Fault]]:
     """Whether a file's shape can be trusted, and its faults."""
-    section, check = _FILES[manifest.type]
+    root, loaded, found = _load(manifest)
+    faults = [
+        _ignored(fault) if fault.rule is rules.UNKNOWN_FIELD else fault._replace(rule=None) for fault in found
+    ]
+    if loaded is not None:
+        faults += _FILES[manifest.type][1](loaded)
+    return loaded is not None, [fault._replace(path=root + fault.path) for fault in faults]
+
+
+def load(manifest: Manifest) -> Json | None:
+    """A file's section as Armada reads it, with its built-in values. None if its shape cannot be trusted."""
+    return _load(manifest)[1]
+
+
+def _load(manifest: Manifest) -> tuple[FieldPath, Json | None, list[Fault]]:
+    section = _FILES[manifest.type][0]
     root = (*config_path(manifest.data), section) if section else ()
     schema, walk = _schema(manifest.kind), Walk()
     loaded = schema.conform(_decoded(dig(manifest.data, *root), schema, weakly=bool(section)), (), walk)
-    faults = [
-        _ignored(fault) if fault.rule is rules.UNKNOWN_FIELD else fault._replace(rule=None)
-        for fault in walk.faults
-    ]
-    typed = not any(fault.rule in (rules.WRONG_TYPE, rules.MISSING_FIELD) for fault in walk.faults)
-    if typed:
-        faults += check(loaded)
-    return typed, [fault._replace(path=root + fault.path) for fault in faults]
+    return root, loaded if walk.is_shaped else None, walk.faults
 
 
 @cache

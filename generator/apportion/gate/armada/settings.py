@@ -10,11 +10,11 @@ from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.findings import Severity
 
 # These cannot be removed, and a class of the same name inherits their fields.
-_BUILT_IN_CLASSES = {
-    "armada-default": {"priority": 1000},
+BUILT_IN_CLASSES: dict[str, Json] = {
+    "armada-default": {"priority": 1000, "maximumResourceFractionPerQueue": {"memory": 1.0, "cpu": 1.0}},
     "armada-preemptible": {"priority": 1000, "preemptible": True},
 }
-_BUILT_IN_ALLOWED = dict.fromkeys((*_BUILT_IN_CLASSES, "armada-resilient"), True)
+BUILT_IN_ALLOWED = dict.fromkeys((*BUILT_IN_CLASSES, "armada-resilient"), True)
 
 
 def scheduler(config: Json) -> Faults:
@@ -38,20 +38,20 @@ def scheduler(config: Json) -> Faults:
 
     classes = {name.lower() for name, fields in config["priorityClasses"].items() if fields}
     yield from _known(
-        config["defaultPriorityClassName"], classes | _BUILT_IN_CLASSES.keys(), ("defaultPriorityClassName",)
+        config["defaultPriorityClassName"], classes | BUILT_IN_CLASSES.keys(), ("defaultPriorityClassName",)
     )
     for name, written in config["priorityClasses"].items():
-        path, fields = ("priorityClasses", name), _BUILT_IN_CLASSES.get(name.lower(), {}) | written
+        path, fields = ("priorityClasses", name), BUILT_IN_CLASSES.get(name.lower(), {}) | written
         yield from _misread(_lower_case(path))
         if not fields:
             yield Fault(path, "is empty, so Armada drops it", "give it a priority", rules.ARMADA_UNCHECKED)
-        yield from _misread(_limits(fields, "maximumResourceFractionPerQueue", path, known, pools))
+        yield from _misread(_limits(written, "maximumResourceFractionPerQueue", path, known, pools))
         yield from _away(fields, path, config, known)
 
 
 def server(config: Json) -> Faults:
     allowed = config["allowedPriorityClassNames"]
-    names_allowed = [name.lower() for name, is_allowed in (_BUILT_IN_ALLOWED | allowed).items() if is_allowed]
+    names_allowed = [name.lower() for name, is_allowed in (BUILT_IN_ALLOWED | allowed).items() if is_allowed]
     if config["defaultPriorityClassName"]:
         yield from _misread(
             _known(config["defaultPriorityClassName"], names_allowed, ("defaultPriorityClassName",))

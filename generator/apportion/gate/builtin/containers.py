@@ -30,7 +30,6 @@ class Pod(NamedTuple):
     spec: Json
     volumes: dict[str, Json]
     minor: int
-    is_update: bool
 
 
 def container(fields: Json, path: FieldPath, pod: Pod, *, is_init: bool) -> Faults:
@@ -46,12 +45,8 @@ def container(fields: Json, path: FieldPath, pod: Pod, *, is_init: bool) -> Faul
     yield from security.container_context(fields, path, pod.spec, pod.minor)
     if pod.minor >= 33:
         yield from _resize_policy(fields, path, pod)
-    if pod.minor >= 35:
-        yield from one_of(fields, "restartPolicy", ("Always", "Never", "OnFailure"), path)
-    elif is_init:
-        yield from one_of(fields, "restartPolicy", ("Always",), path)
-    elif "restartPolicy" in fields and not (pod.is_update and pod.minor == 34):  # which drops it
-        yield Fault((*path, "restartPolicy"), "can be set only on an init container", "remove it")
+    if pod.minor != 34:  # which drops a policy that it does not take
+        yield from _restart_policy(fields, path, pod.minor, is_init=is_init)
     if is_init and fields.get("restartPolicy") != "Always":
         yield from forbidden(fields, path, "on an init container that is no sidecar", "lifecycle", *_PROBES)
         return
@@ -71,6 +66,15 @@ def host_ports(containers: list[tuple[FieldPath, Json]]) -> Faults:
         for here, port in entries(fields, "ports", path)
         if port.get("hostPort")
     )
+
+
+def _restart_policy(fields: Json, path: FieldPath, minor: int, *, is_init: bool) -> Faults:
+    if minor >= 35 or is_init:
+        yield from one_of(
+            fields, "restartPolicy", ("Always", "Never", "OnFailure") if minor >= 35 else ("Always",), path
+        )
+    else:
+        yield from forbidden(fields, path, "on a container that is no init container", "restartPolicy")
 
 
 def _ports(fields: Json, path: FieldPath) -> Faults:

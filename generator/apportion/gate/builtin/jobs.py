@@ -101,7 +101,7 @@ def _is_term(term: str, low: int, high: int, words: str) -> bool:
 
 
 def _job_spec(spec: Json, path: FieldPath, request: Request) -> Faults:
-    yield from pods.template(spec["template"], (*path, "template"), request)
+    yield from pods.template(spec["template"], (*path, "template"), request.versions)
     pod, policies = spec["template"].get("spec", {}), ["Never", "OnFailure"]
     if "podFailurePolicy" in spec:
         policies.pop()

@@ -20,7 +20,7 @@ from apportion.gate.faults import (
 )
 from apportion.gate.formats import sloppy_ip
 from apportion.kube.fields import FieldPath, Json, dig
-from apportion.kube.versions import release
+from apportion.kube.versions import Versions, release
 
 _APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _SECCOMP = ("seccomp.security.alpha.kubernetes.io/pod", "container.seccomp.security.alpha.kubernetes.io/")
@@ -28,25 +28,25 @@ _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
 
 def pod(request: Request) -> Faults:
-    yield from _pod(request.new, (), request, ())
+    yield from _pod(request.new, (), request.versions, ())
 
 
-def template(fields: Json, path: FieldPath, request: Request, claims: Iterable[str] = ()) -> Faults:
+def template(fields: Json, path: FieldPath, versions: Versions, claims: Iterable[str] = ()) -> Faults:
     """`claims` are the volumes that the pods' controller adds."""
     yield from metadata.template_meta(fields.get("metadata", {}), (*path, "metadata"))
-    yield from _pod(fields, path, request, claims)
+    yield from _pod(fields, path, versions, claims)
 
 
-def _pod(fields: Json, path: FieldPath, request: Request, claims: Iterable[str]) -> Faults:
+def _pod(fields: Json, path: FieldPath, versions: Versions, claims: Iterable[str]) -> Faults:
     if "spec" not in fields:
         yield Fault((*path, "spec"), "is required", "describe the pod's containers")
         return
     yield from _annotations(fields, (*path, "metadata", "annotations"))
-    spec, path, minor = fields["spec"], (*path, "spec"), release(request.versions.kubernetes)[1]
+    spec, path, minor = fields["spec"], (*path, "spec"), release(versions.kubernetes)[1]
     known = {volume["name"]: volume for volume in spec.get("volumes", ())}
     known |= {name: {"persistentVolumeClaim": {}} for name in claims}
     yield from volumes.volumes(spec, path)
-    yield from _containers(spec, path, containers.Pod(spec, known, minor, request.old is not None))
+    yield from _containers(spec, path, containers.Pod(spec, known, minor))
     yield from _settings(spec, path)
     yield from _dns(spec, path, minor)
     yield from _claims(spec, path)

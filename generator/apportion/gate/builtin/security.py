@@ -71,6 +71,9 @@ def _common(context: Json, path: FieldPath, spec: Json) -> Faults:
     system = dig(spec, "os", "name")
     foreign = {"linux": ("windowsOptions",), "windows": _LINUX_ONLY}.get(system, ())
     yield from forbidden(context, path, f"for a {system} pod", *foreign)
+    yield from names.DNS_SUBDOMAIN.if_set(
+        context.get("windowsOptions", {}), "gmsaCredentialSpecName", (*path, "windowsOptions")
+    )
     if dig(context, "windowsOptions", "hostProcess") and not spec.get("hostNetwork"):
         yield Fault(
             (*path, "windowsOptions", "hostProcess"), "needs the host's network", "set hostNetwork: true"

@@ -157,6 +157,14 @@ def _nfs(source: Json, path: FieldPath) -> Faults:
         yield Fault((*path, "path"), "must be an absolute path", "start it with '/'")
 
 
+def _azure_disk(source: Json, path: FieldPath) -> Faults:
+    yield from one_of(source, "cachingMode", ("None", "ReadOnly", "ReadWrite"), path)
+    yield from one_of(source, "kind", ("Dedicated", "Managed", "Shared"), path)
+    start = "/subscriptions/" if source.get("kind") == "Managed" else "https://"
+    if not source["diskURI"].startswith(start):
+        yield Fault((*path, "diskURI"), "is not the address of a disk of this kind", f"start it with {start}")
+
+
 def _csi(source: Json, path: FieldPath) -> Faults:
     yield from names.CSI_DRIVER.check(source["driver"].lower(), (*path, "driver"))
     if "nodePublishSecretRef" in source:
@@ -176,6 +184,7 @@ def _ephemeral(source: Json, path: FieldPath) -> Faults:
 
 
 _SOURCES: dict[str, Callable[[Json, FieldPath], Faults]] = {
+    "azureDisk": _azure_disk,
     "configMap": _files,
     "csi": _csi,
     "downwardAPI": _files,

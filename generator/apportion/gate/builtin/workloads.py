@@ -84,7 +84,7 @@ def _replicated(request: Request, claims: Iterable[str] = ()) -> Faults:
     for key in ("replicas", "minReadySeconds", "revisionHistoryLimit"):
         if key != "revisionHistoryLimit" or request.new["kind"] != "StatefulSet":
             yield from within(spec, key, _SPEC)
-    yield from pods.template(spec.get("template", {}), path, request, filter(None, claims))
+    yield from pods.template(spec.get("template", {}), path, request.versions, filter(None, claims))
     pod, here = dig(spec, "template", "spec") or {}, (*path, "spec")
     if pod.get("restartPolicy") in ("OnFailure", "Never"):
         yield Fault((*here, "restartPolicy"), f"must be Always for a {request.new['kind']}", "remove it")

@@ -27,10 +27,16 @@ kinds:
             sparseCheckout: {$ref: texts}
             suspend: {$ref: flag}
             recurseSubmodules: {$ref: flag}
-            provider: {$ref: anything}
+            provider: {type: string, enum: [generic, azure, github]}
             serviceAccountName: {$ref: text}
             include: {$ref: openList}
             verify: {$ref: open}
+          x-kubernetes-validations:
+          - rule: "!has(self.serviceAccountName) || (has(self.provider) && self.provider == 'azure')"
+            message: a serviceAccountName needs the provider azure
+          $where:
+            # The providers of later releases are not known here.
+            ">=2.9": {properties: {provider: {enum: null}}, x-kubernetes-validations: null}
 
   Kustomization:
     group: kustomize.toolkit.fluxcd.io
@@ -84,9 +90,10 @@ kinds:
             patches: {$ref: openList}
           $where:
             "<2.5": {properties: {deletionPolicy: null, healthCheckExprs: null}}
+            "<2.7": {properties: {ignoreMissingComponents: null}}
             ">=2.9":
-              x-kubernetes-preserve-unknown-fields: true
               properties:
+                buildMetadata: {$ref: texts}
                 ignore:
                   items:
                     required: [paths]

@@ -165,6 +165,7 @@ kinds:
           required: [levels]
           properties:
             levels: {$ref: fixedLevels}
+      $where: {v1alpha1: {required: [spec]}}
 
   WorkloadPriorityClass:
     group: kueue.x-k8s.io
