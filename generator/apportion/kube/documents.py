@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+import textwrap
 from typing import Any
 
 from apportion.kube import rules
@@ -13,6 +13,7 @@ from apportion.kube.scalars import as_value, spell
 from apportion.kube.source import MAX_DEPTH, Source
 
 _JSON_START = re.compile(r'\s*\{\s*"')
+_COLLECTIONS = (dict, list, tuple)
 _SPACE = re.compile(r"\s*")
 
 
@@ -61,51 +62,36 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     return mapping
 
 
-def to_yaml(data: Any) -> str:
-    """A block-style document that reads back as `data`."""
-    return "".join(f"{line}\n" for line in _lines(data, ""))
+def to_yaml(data: Any, indent: str = "") -> str:
+    """Block-style YAML that reads back as `data`. Every line but the first is indented."""
+    if not data or not isinstance(data, _COLLECTIONS):
+        return f"{to_flow(data)}\n"
+    inner = f"{indent}  "
+    if not isinstance(data, dict):
+        return indent.join([f"- {to_yaml(item, inner)}" for item in data])
+    entries = []
+    for key, value in data.items():
+        if not value or not isinstance(value, _COLLECTIONS):
+            text = _literal(value, inner) if type(value) is str and "\n" in value else to_flow(value)
+            entries.append(f"{spell(key)}: {text}\n")
+        else:
+            below = inner if isinstance(value, dict) else indent
+            entries.append(f"{spell(key)}:\n{below}{to_yaml(value, below)}")
+    return indent.join(entries)
 
 
 def to_flow(data: Any) -> str:
-    """One line of YAML that reads back as `data`."""
+    """One line of YAML that reads back as `data`. Raises TypeError on anything but plain data."""
+    if not isinstance(data, _COLLECTIONS):
+        return spell(data)
     if isinstance(data, dict):
         return "{" + ", ".join(f"{spell(key)}: {to_flow(value)}" for key, value in data.items()) + "}"
-    if isinstance(data, list | tuple):
-        return "[" + ", ".join(map(to_flow, data)) + "]"
-    return spell(data)
+    return "[" + ", ".join(map(to_flow, data)) + "]"
 
 
-def _lines(data: Any, indent: str) -> Iterator[str]:
-    if not _is_block(data):
-        yield indent + to_flow(data)
-    elif isinstance(data, dict):
-        for key, value in data.items():
-            if _is_block(value):
-                yield f"{indent}{spell(key)}:"
-                yield from _lines(value, indent + "  " if isinstance(value, dict) else indent)
-            elif _is_paragraph(value):
-                yield f"{indent}{spell(key)}: |"
-                yield from (line and f"{indent}  {line}" for line in value[:-1].split("\n"))
-            else:
-                yield f"{indent}{spell(key)}: {to_flow(value)}"
-    else:
-        for item in data:
-            lines = _lines(item, indent + "  ")
-            yield f"{indent}- {next(lines).lstrip(' ')}"
-            yield from lines
-
-
-def _is_block(data: Any) -> bool:
-    return isinstance(data, dict | list | tuple) and bool(data)
-
-
-def _is_paragraph(value: Any) -> bool:
-    """Whether a literal block holds this text exactly."""
-    return (
-        isinstance(value, str)
-        and value.endswith("\n")
-        and not value.endswith("\n\n")
-        and not value.startswith((" ", "\n"))
-        and " \n" not in value
-        and value.replace("\n", "").isprintable()
-    )
+def _literal(text: str, indent: str) -> str:
+    """Several lines as a literal block, if one can hold them exactly."""
+    is_regular = text.endswith("\n") and not text.endswith("\n\n") and not text.startswith((" ", "\n"))
+    if not is_regular or " \n" in text or not text.replace("\n", "").isprintable():
+        return spell(text)
+    return "|\n" + textwrap.indent(text[:-1], indent)

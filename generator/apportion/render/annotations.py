@@ -1,7 +1,7 @@
 """The annotations that tell Argo CD and Flux how to treat an object. Both tools' are always written."""
 
 from apportion.kube import kinds
-from apportion.kube.fields import Json, dig, merge_patch
+from apportion.kube.fields import Json, dig
 from apportion.kube.manifest import Manifest
 
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
@@ -54,5 +54,4 @@ def annotate(data: Json, wanted: dict[str, str]) -> Json:
         elif key in (SYNC_OPTIONS, COMPARE_OPTIONS) and isinstance(own := present[key], str):
             options = [option for option in value.split(",") if option.partition("=")[0] not in own]
             added[key] = ",".join(filter(None, [own, *options]))
-    annotated: Json = merge_patch(data, {"metadata": {"annotations": added}})
-    return annotated
+    return data | {"metadata": data["metadata"] | {"annotations": present | added}}

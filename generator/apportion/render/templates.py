@@ -3,7 +3,6 @@
 Every `{{ value }}` becomes one safe YAML value, or escaped text in a `.md.j2` template.
 """
 
-import re
 import traceback
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
@@ -31,32 +30,24 @@ class Raw(str):
     """Text that is written as it is."""
 
 
-def _data(value: Any) -> Any:
-    """Only plain data is written, so that output never holds an object's address."""
-    if isinstance(value, jinja2.Undefined):
-        str(value)  # raises, with the name
-    if isinstance(value, dict):
-        return {key: _data(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_data(item) for item in value]
-    if not isinstance(value, str | int | float | None):
-        raise TypeError(f"a {type(value).__name__} is not data; pass it through `| list` or pick a field")
-    return value
-
-
 def _as_yaml(value: Any) -> str:
     if type(value) is str:
         return spell(value)
-    return value if type(value) is Raw else to_flow(_data(value))
+    return value if type(value) is Raw else to_flow(value)
+
+
+def _as_text(value: Any) -> str:
+    """Only plain data is written, so that output never holds an object's address."""
+    return value if isinstance(value, str) else to_flow(value)
 
 
 def _as_markdown(value: Any) -> str:
-    return value if type(value) is Raw else markup.markdown(str(_data(value)))
+    return value if type(value) is Raw else markup.markdown(_as_text(value))
 
 
 def _block(value: Any, indent: int = 0) -> Raw:
     """The filter `yaml`: block style, with all lines but the first indented."""
-    return Raw(re.sub(r"\n(?=.)", "\n" + " " * indent, to_yaml(_data(value))[:-1]))
+    return Raw(to_yaml(value, " " * indent)[:-1])
 
 
 def _engine(kind: type[jinja2.Environment], load: Callable[[str], Any], markdown: bool) -> jinja2.Environment:
@@ -68,13 +59,16 @@ def _engine(kind: type[jinja2.Environment], load: Callable[[str], Any], markdown
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        cache_size=-1,
+        optimized=False,
     )
     engine.globals = {name: engine.globals[name] for name in ("range", "dict", "namespace")}
+    engine.make_globals = lambda _: engine.globals  # type: ignore[method-assign, assignment]  # a ChainMap is slow
     del engine.filters["random"]
     engine.filters.update(
         yaml=_block,
-        raw=lambda text: Raw(_data(text)),
-        mermaid=lambda text: Raw(markup.mermaid(str(_data(text)))),
+        raw=lambda text: Raw(_as_text(text)),
+        mermaid=lambda text: Raw(markup.mermaid(_as_text(text))),
     )
     return engine
 
@@ -97,6 +91,11 @@ def template_name(source: Source) -> str:
     return f"./{source.name}"
 
 
+@cache
+def _built_in(name: str) -> jinja2.Template:
+    return _built_in_engine(name.endswith(".md.j2")).get_template(name)
+
+
 class Templates:
     """The templates of the repository in the working directory."""
 
@@ -111,7 +110,7 @@ class Templates:
     def render(self, name: str, variables: dict[str, Any]) -> str:
         """Raises a Refusal."""
         if not self.own and name not in self._included:
-            return _built_in_engine(name.endswith(".md.j2")).get_template(name).render(variables)
+            return _built_in(name).render(variables)
         return self._sandboxed(name, variables)
 
     def include(self, source: Source) -> None:
