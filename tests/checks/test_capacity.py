@@ -48,6 +48,11 @@ def test_a_node_pool_has_the_last_word_and_counts_at_its_largest(judge):
     judge(p.cluster(p.karpenter(limits={p.GPU: "32"}), promising(33), nodes=[]), f"{OVER}: have 32")
 
 
+def test_a_pool_that_is_only_a_name_stands_for_the_nodes_that_its_flavor_selects(judge):
+    objects = p.cluster(p.coreweave("h100-a", nodeLabels={p.POOL: "gpu"}), promising(17), nodes=[])
+    judge(objects, f"{OVER}: have 16", pools={"gpu": {"labels": {p.POOL: "gpu"}}})
+
+
 def test_elastic_and_nodeless_flavors_pass(judge):
     judge(p.cluster(promising(999), nodes=[]))
     judge(p.cluster(p.karpenter(), promising(999)))

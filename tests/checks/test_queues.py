@@ -54,10 +54,11 @@ def test_a_cohort_whose_members_share_no_flavor(judge):
 
 
 def test_a_slip_in_a_cohorts_name(judge):
-    objects = p.cluster(p.queue(cohort="studio"), p.queue("other", cohort="stuido"))
+    entrance = p.local_queue("other", queue="other")
+    objects = p.cluster(p.queue(cohort="studio"), p.queue("other", cohort="stuido"), entrance)
     (finding,) = judge(objects, "warning cohort-shares-nothing ClusterQueue/team: alone")
     assert finding["hint"] == "did you mean stuido?"
-    judge(p.cluster(p.queue(cohort="team-a"), p.queue("other", cohort="team-b")))
+    judge(p.cluster(p.queue(cohort="team-a"), p.queue("other", cohort="team-b"), entrance))
 
 
 def test_lent_quota_that_cannot_be_reclaimed(judge):

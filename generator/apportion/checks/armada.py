@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import to_builtins
+
 from apportion.checks import rules
 from apportion.checks.references import unchecked
 from apportion.checks.wording import suggest
@@ -91,7 +93,7 @@ def _queue_limits(armada: Armada, scheduling: Scheduling) -> Iterator[Finding]:
                 yield from walk(queue, below, (*path, key, name))
 
     for queue in armada.queues.values():
-        yield from walk(queue, queue.manifest.data, ())
+        yield from walk(queue, to_builtins(queue.settings), ())
 
 
 def _tolerated_taints(cluster: Cluster, armada: Armada) -> Iterator[Finding]:

@@ -10,58 +10,56 @@ from apportion.cluster.fit import spell_requirement
 from apportion.cluster.queues import LocalQueue, Queue
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
-from apportion.kube.findings import Finding
+from apportion.kube.fields import FieldPath
+from apportion.kube.findings import Finding, Severity
 from apportion.kube.quantity import is_gpu
-from apportion.kube.selectors import meets, selects
+from apportion.kube.selectors import NAMESPACE_NAME_LABEL, meets, selects
 from apportion.kube.taints import repelling, spell_taint
 from apportion.kube.words import listing
 
+_NOTHING = {"key": NAMESPACE_NAME_LABEL, "operator": "DoesNotExist"}  # which no namespace meets
 _SELECTOR = ("spec", "namespaceSelector")
 
 
 def unreachable(cluster: Cluster) -> Iterator[Finding]:
     carriers: dict[tuple[str, str], list[str]] = {}
+    # Kaiwo makes LocalQueues on demand, and one that fails its schema may lead anywhere.
+    known = len(cluster.local_queues)
+    all_known = known and not cluster.kaiwo and known == len(cluster.objects.verdicts(kinds.LOCAL_QUEUE))
     for queue in cluster.queues.values():
         entrances, selector = cluster.entrances.get(queue.name, ()), queue.selector
         if selector is None:
-            lends = queue.parent and not entrances and len(cluster.quota.members[queue.parent]) > 1
             message = f"{queue.title} has no namespaceSelector, so it admits jobs from no namespace"
             hint = "add one; `namespaceSelector: {}` selects all"
-            yield rules.UNREACHABLE_QUEUE.on(
-                queue.manifest, _SELECTOR, message, hint, severity="warning" if lends else None
-            )
+            meant = not entrances and (cluster.context.scheduler or _lends(cluster, queue))
+            yield _unreachable(queue, _SELECTOR, message, hint, "warning" if meant else "error")
         elif entrances:
             for local in entrances:
                 if admits_from(cluster, queue, local.namespace) is False:
                     yield from _not_selected(cluster, queue, local)
-        elif (
-            cluster.local_queues
-            and not cluster.kaiwo
-            and not queue.stopped
-            and not _only_lends(cluster, queue)
-        ):
-            if all(verdict.typed for verdict in cluster.objects.verdicts(kinds.LOCAL_QUEUE)):
-                hint = "add a LocalQueue in each namespace that should use it"
-                yield rules.UNREACHABLE_QUEUE.on(
-                    queue.manifest,
-                    ("metadata", "name"),
-                    f"no LocalQueue leads to {queue.title}",
-                    hint,
-                    severity="warning",
-                )
+        elif queue.stopped or _lends(cluster, queue) or (cluster.context.scheduler and selector == {}):
+            continue
+        elif all_known or _NOTHING in selector_term(selector):
+            hint = "add a LocalQueue in each namespace that should use it"
+            yield _unreachable(queue, ("metadata", "name"), f"no LocalQueue leads to {queue.title}", hint)
         elif selector and cluster.namespaces and not cluster.context.scheduler:
             carriers = carriers or _carriers(cluster)
-            if not any(
-                selects(selector, cluster.namespaces[name]) for name in _candidates(cluster, queue, carriers)
-            ):
+            candidates = _candidates(cluster, queue, carriers)
+            if not any(selects(selector, cluster.namespaces[name]) for name in candidates):
                 message = f"{queue.title} selects none of the namespaces among the inputs"
-                hint = "label a namespace to match, or change the selector"
-                yield rules.UNREACHABLE_QUEUE.on(queue.manifest, _SELECTOR, message, hint, severity="warning")
+                yield _unreachable(queue, _SELECTOR, message, "label a namespace, or change the selector")
 
 
-def _only_lends(cluster: Cluster, queue: Queue) -> bool:
-    """Whether a queue may be there to hold spare quota, or to take LocalQueues that teams add themselves."""
-    return bool(queue.parent) or (queue.selector == {} and cluster.context.scheduler is not None)
+def _unreachable(
+    queue: Queue, path: FieldPath, message: str, hint: str, severity: Severity = "warning"
+) -> Finding:
+    return rules.UNREACHABLE_QUEUE.on(queue.manifest, path, message, hint, severity=severity)
+
+
+def _lends(cluster: Cluster, queue: Queue) -> bool:
+    """Whether a queue may be there only to hold spare quota for others."""
+    parent = cluster.cohorts.get(queue.parent or "")
+    return parent is not None and bool(parent.parent or cluster.quota.members[parent.name][1:2])
 
 
 def _carriers(cluster: Cluster) -> dict[tuple[str, str], list[str]]:

@@ -33,7 +33,7 @@ def targets(cluster: Cluster) -> Iterator[Finding]:
             )
         elif spread.workload or cluster.context.scheduler:
             continue
-        elif cluster.objects.typed(kind):
+        elif kind in cluster.objects.by_kind:
             yield from missing(
                 cluster, manifest, _TARGET, kind, name, "nothing is spread", spread.namespace, "warning"
             )

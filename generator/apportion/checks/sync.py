@@ -124,7 +124,8 @@ def substitutions(cluster: Cluster) -> Iterator[Finding]:
     builds = [
         dig(found.data, "spec", "postBuild") for found in cluster.objects.typed(kinds.FLUX_KUSTOMIZATION)
     ]
-    defined = {name for build in builds for name in dig(build, "substitute") or ()}
+    tables = (dig(build, "substitute") for build in builds)
+    defined = {name for table in tables if isinstance(table, dict) for name in table}
     if not defined or any(dig(build, "substituteFrom") for build in builds):
         return
     for manifest in (verdict.manifest for verdict in cluster.verdicts):

@@ -1,4 +1,4 @@
-"""Armada's configuration as its components load it: keys in lower case, laid over the built-in values."""
+"""Armada's classes, pools and queues, as its components load them over their built-in values."""
 
 from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
@@ -6,38 +6,46 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct, ValidationError, convert, field
 
 from apportion.cluster.pools import Pool, Terms
+from apportion.gate.armada import load
+from apportion.gate.armada.settings import BUILT_IN_ALLOWED, BUILT_IN_CLASSES
 from apportion.kube import kinds
 from apportion.kube.armada import config_path
 from apportion.kube.fields import FieldPath, Json, dig, merge_patch
 from apportion.kube.manifest import Manifest, of_kind
+from apportion.kube.selectors import HOSTNAME_LABEL
 
 Fractions = dict[str, float]  # by resource
 Tolerations = dict[str, list[Json]]  # by class or resource
-
-_RESOURCES = ("memory", "cpu", "ephemeral-storage", "nvidia.com/gpu")
-BUILT_IN_CLASSES: Json = {
-    "armada-default": {"priority": 1000, "maximumresourcefractionperqueue": {"memory": 1.0, "cpu": 1.0}},
-    "armada-preemptible": {"priority": 1000, "preemptible": True},
-}
-BUILT_IN_ALLOWED = {"armada-default": True, "armada-preemptible": True, "armada-resilient": True}
 
 
 def _own_toleration(name: str) -> list[Json]:
     return [{"key": f"armadaproject.io/{name}", "value": "true", "effect": "NoSchedule"}]
 
 
-class Section(Struct, kw_only=True, rename=lambda name: name.replace("_", "")):
-    """A map of the configuration. Fields are named as Armada's keys, and defaults are its built-in values."""
+# The built-in values that the gate's definitions leave out. Maps merge with them, and lists replace them.
+_SCHEDULER = {"priorityClasses": BUILT_IN_CLASSES}
+_SERVER = {
+    "allowedPriorityClassNames": BUILT_IN_ALLOWED,
+    "defaultJobTolerations": _own_toleration("armada"),
+    "defaultJobTolerationsByPriorityClass": {
+        name: _own_toleration(f"pc-{name}") for name in BUILT_IN_CLASSES
+    },
+    "defaultJobTolerationsByResourceRequest": {"nvidia.com/gpu": _own_toleration("gpu")},
+}
+
+
+class Section(Struct, rename="camel"):
+    """A map of the configuration, with the fields that bear on scheduling."""
 
 
 class Named(Section):
-    name: str = ""
+    name: str
 
 
 class Condition(Section):
-    resource: str = ""
-    operator: str = ""
-    value: str | int | float = 0
+    resource: str
+    operator: str
+    value: str | int | float
 
 
 class AwayItem(Named):
@@ -45,7 +53,7 @@ class AwayItem(Named):
 
 
 class Away(Section):
-    priority: int = 0
+    priority: int
     well_known_node_type_name: str = ""
     node_types: list[AwayItem] = []
 
@@ -79,22 +87,18 @@ class ArmadaPool(Named):
 
 
 class ResourceType(Named):
-    resolution: str | int | float = "1m"
+    resolution: str | int | float
 
 
 class Scheduling(Section):
-    priority_classes: dict[str, PriorityClass] = {}
-    default_priority_class_name: str = "armada-default"
+    priority_classes: dict[str, PriorityClass]
+    default_priority_class_name: str
+    well_known_node_types: list[NodeType]
+    pools: list[ArmadaPool]
+    supported_resource_types: list[ResourceType]
+    floating_resources: list[Named]
+    node_id_label: str
     priority_class_name_override: str = "armada-default"
-    well_known_node_types: list[NodeType] = []
-    pools: list[ArmadaPool] = field(default_factory=lambda: [ArmadaPool(name="default")])
-    supported_resource_types: list[ResourceType] = field(
-        default_factory=lambda: [
-            ResourceType(name=name, resolution="1m" if name == "cpu" else 1) for name in _RESOURCES
-        ]
-    )
-    floating_resources: list[Named] = []
-    node_id_label: str = "kubernetes.io/hostname"
 
     @property
     def resources(self) -> list[str]:
@@ -111,35 +115,30 @@ class Scheduling(Section):
 
 
 class Submission(Section):
-    allowed_priority_class_names: dict[str, bool] = {}
-    default_priority_class_name: str = "armada-default"
-    default_job_tolerations: list[Json] = field(default_factory=lambda: _own_toleration("armada"))
-    default_job_tolerations_by_priority_class: Tolerations = {}
-    default_job_tolerations_by_resource_request: Tolerations | list[Tolerations] = field(
-        default_factory=lambda: {"nvidia.com/gpu": _own_toleration("gpu")}
-    )
+    allowed_priority_class_names: dict[str, bool]
+    default_job_tolerations: list[Json]
+    default_job_tolerations_by_priority_class: Tolerations
+    default_job_tolerations_by_resource_request: Tolerations
+    default_priority_class_name: str = ""
 
 
 class Executor(Section):
-    tracked_node_labels: list[str] = field(default_factory=lambda: ["kubernetes.io/hostname"])
+    tracked_node_labels: list[str] = field(default_factory=lambda: [HOSTNAME_LABEL])
     tolerated_taints: list[str] = []
     node_pool_label: str = "armadaproject.io/pool"
-    pool: str = "default"
+    pool: str = "default"  # of the nodes without that label
 
 
-class PoolLimit(Struct, rename="camel"):
+class PoolLimit(Section):
     maximum_resource_fraction: Fractions = {}
 
 
-class QueueLimit(PoolLimit, rename="camel"):
+class QueueLimit(PoolLimit):
     maximum_resource_fraction_by_pool: dict[str, PoolLimit] = {}
 
 
-class ArmadaQueue(Struct, rename="camel"):
-    """An armadactl file, whose keys keep their case."""
-
-    name: str = ""
-    priority_factor: float = 1
+class ArmadaQueue(Named):
+    priority_factor: float
     cordoned: bool = False
     resource_limits_by_priority_class_name: dict[str, QueueLimit] = {}
 
@@ -197,67 +196,71 @@ class Armada(Struct):
 
     def untracked(self, terms: Terms) -> list[str]:
         """The labels that a pod needs, whichever term it meets, and that the scheduler never sees."""
+        if not self.executors:
+            return []
         seen = {key for executor in self.executors for key in executor.settings.tracked_node_labels}
         needed = ([need["key"] for need in term if need["operator"] in ("In", "Exists")] for term in terms)
-        return (
-            min(([key for key in keys if key not in seen] for keys in needed), key=len)
-            if self.executors
-            else []
-        )
+        return min(([key for key in keys if key not in seen] for keys in needed), key=len)
 
     def tolerations(self, priority_class: str, resources: Iterable[str]) -> list[Json]:
         """What the server adds to a job at submission."""
-        server = self.server.settings if self.server else Submission()
+        server = self.server.settings if self.server else convert(_SERVER, Submission)
         by_request = server.default_job_tolerations_by_resource_request
-        requested = [
-            toleration
-            for table in (by_request if isinstance(by_request, list) else [by_request])
-            for resource in resources
-            for toleration in table.get(resource, ())
-        ]
+        requested = [toleration for resource in resources for toleration in by_request.get(resource, ())]
         by_class = server.default_job_tolerations_by_priority_class.get(priority_class, [])
         return [*server.default_job_tolerations, *by_class, *requested]
 
 
 def read_armada(files: list[Manifest]) -> Armada:
-    schedulers, servers = of_kind(files, kinds.ARMADA_SCHEDULER), of_kind(files, kinds.ARMADA_SERVER)
-    classes = {"priorityclasses": BUILT_IN_CLASSES}
-    submission = {
-        "allowedpriorityclassnames": BUILT_IN_ALLOWED,
-        "defaultjobtolerationsbypriorityclass": {
-            name: _own_toleration(f"pc-{name}") for name in BUILT_IN_CLASSES
-        },
-    }
-    queues = (_load(file, file.data, ArmadaQueue, ()) for file in of_kind(files, kinds.ARMADA_QUEUE))
+    """Of two files for the scheduler or the server, the later counts."""
+    schedulers = [
+        _load(file, Scheduling, "scheduling", _SCHEDULER) for file in of_kind(files, kinds.ARMADA_SCHEDULER)
+    ]
+    servers = [_load(file, Submission, "submission", _SERVER) for file in of_kind(files, kinds.ARMADA_SERVER)]
+    executors = [_executor(file) for file in of_kind(files, kinds.ARMADA_EXECUTOR)]
+    queues = [_load(file, ArmadaQueue) for file in of_kind(files, kinds.ARMADA_QUEUE)]
     return Armada(
-        _component(schedulers[-1], "scheduling", Scheduling, classes) if schedulers else None,
-        _component(servers[-1], "submission", Submission, submission) if servers else None,
-        [loaded for file in of_kind(files, kinds.ARMADA_EXECUTOR) if (loaded := _executor(file))],
+        next(reversed(schedulers), None),
+        next(reversed(servers), None),
+        [executor for executor in executors if executor],
         {queue.settings.name: queue for queue in queues if queue},
     )
 
 
 def _executor(manifest: Manifest) -> Loaded[Executor] | None:
-    pool = dig(_lowered(dig(manifest.data, *config_path(manifest.data))), "application", "pool")
-    return _component(manifest, "kubernetes", Executor, {"pool": pool} if pool else {})
+    pool = dig(manifest.data, *config_path(manifest.data), "application", "pool")
+    return _load(manifest, Executor, "kubernetes", {"pool": str(pool)} if pool else {})
 
 
-def _component(
-    manifest: Manifest, section: str, shape: type[Settings], base: Json
+def _load(
+    manifest: Manifest, shape: type[Settings], section: str = "", built_in: Json | None = None
 ) -> Loaded[Settings] | None:
-    root = (*config_path(manifest.data), section)
-    return _load(manifest, merge_patch(base, _lowered(dig(manifest.data, *root))), shape, root)
-
-
-def _load(manifest: Manifest, data: Any, shape: type[Settings], root: FieldPath) -> Loaded[Settings] | None:
+    """None if the file is misshapen, which the gate reports."""
+    data = load(manifest)
+    if data is None:
+        return None
+    root = (*config_path(manifest.data), section) if section else ()
     try:
-        return Loaded(manifest, convert(data, shape, strict=False), root)
+        return Loaded(
+            manifest, convert(merge_patch(built_in, _lowered(data) if section else data), shape), root
+        )
     except ValidationError:
-        return None  # the gate says what is wrong with it
+        return None
 
 
-def _lowered(data: Any) -> Any:
-    """Every key in lower case. Nulls and empty maps vanish."""
-    if isinstance(data, dict):
-        return {key.lower(): _lowered(value) for key, value in data.items() if value not in (None, {})}
-    return [_lowered(item) for item in data] if isinstance(data, list) else data
+def _lowered(section: Json) -> Json:
+    """A component reads names that are keys in lower case, and loses a class that is empty."""
+
+    def names(table: Any) -> Any:
+        return (
+            {key.lower(): names(value) for key, value in table.items()} if isinstance(table, dict) else table
+        )
+
+    lowered = {key: names(value) for key, value in section.items()}
+    if classes := section.get("priorityClasses"):
+        lowered["priorityClasses"] = {
+            name.lower(): {key: names(value) for key, value in fields.items()}
+            for name, fields in classes.items()
+            if fields
+        }
+    return lowered

@@ -1,6 +1,6 @@
 """The answer to where a job would run."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -23,19 +23,19 @@ class Placement(Struct):
     misfits: list[str] = []  # why its pods would stay Pending though it is admitted
     cause: Cause | None = None
     field: FieldPath = ()  # the part of the job to look at
-    unknown: tuple[str, list[str]] | None = None  # a name that leads nowhere, and those that there are
+    unknown: tuple[str, Collection[str]] | None = None  # a name that leads nowhere, and those that there are
 
 
 class TurnedDown(Exception):
     def __init__(self, reason: str, cause: Cause = "job", field: FieldPath = ()) -> None:
         super().__init__(reason)
         self.reason, self.cause, self.field = reason, cause, field
-        self.unknown: tuple[str, list[str]] | None = None
+        self.unknown: tuple[str, Collection[str]] | None = None
 
     @classmethod
     def no_such(
-        cls, noun: str, name: str, known: Iterable[str], field: FieldPath = (), where: str = ""
+        cls, noun: str, name: str, known: Collection[str], field: FieldPath = (), where: str = ""
     ) -> Self:
         refusal = cls(f"{noun} {name} does not exist{where}", "reference", field)
-        refusal.unknown = name, list(known)
+        refusal.unknown = name, known
         return refusal

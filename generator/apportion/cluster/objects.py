@@ -1,6 +1,6 @@
 """The objects of a cluster by kind and name, as the API server would hold them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from apportion.gate.admission import Verdict
 from apportion.kube.kinds import Kind
@@ -19,7 +19,7 @@ class Objects:
             stored = verdict.stored
             self.by_kind.setdefault(stored.type, {})[stored.namespace, stored.name] = verdict
 
-    def verdicts(self, kind: Kind) -> Iterable[Verdict]:
+    def verdicts(self, kind: Kind) -> Collection[Verdict]:
         return self.by_kind.get(kind, {}).values()
 
     def typed(self, kind: Kind) -> list[Manifest]:

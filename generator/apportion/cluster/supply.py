@@ -1,6 +1,6 @@
 """What the nodes behind a flavor offer, and how much of it is spoken for."""
 
-from collections.abc import Container
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -37,17 +37,22 @@ class Supply(Struct):
         )
 
 
-def pools_behind(flavor: Flavor, pools: list[Pool], flavors: Container[str]) -> list[Pool]:
-    """The pools that a flavor stands for. A declared pool belongs to the flavor of its name, if any."""
+def pools_behind(flavors: dict[str, Flavor], pools: list[Pool]) -> Iterator[tuple[str, list[Pool]]]:
+    """The pools that each flavor stands for. A declared pool belongs to the flavor of its name, if any."""
+    owned = {pool.name: pool for pool in pools if not pool.observed and pool.name in flavors}
+    unowned = [pool for pool in pools if owned.get(pool.name) is not pool]
+    for name, flavor in flavors.items():
+        own = owned.get(name)
+        if not own or own.carries(flavor.labels) is False:
+            yield name, _selected(flavor, pools)
+        elif own.manifest or own.node or own.nodes is not None:
+            yield name, [own, *(_selected(flavor, unowned) if flavor.labels else ())]
+        else:  # a pool that is only a name stands for whatever nodes the flavor selects
+            yield name, _selected(flavor, unowned) or [own]
+
+
+def _selected(flavor: Flavor, pools: list[Pool]) -> list[Pool]:
     terms = [requirements(flavor.labels)]
-    own = [
-        pool
-        for pool in pools
-        if pool.name == flavor.name and not pool.observed and pool.carries(flavor.labels) is not False
-    ]
-    if own:
-        others = [pool for pool in pools if flavor.labels and (pool.observed or pool.name not in flavors)]
-        return own + [pool for pool in others if pool.carries(flavor.labels)]
     return [
         pool
         for pool in pools

@@ -9,7 +9,7 @@ from apportion.kube.manifest import Manifest
 
 
 def sync_options(application: Manifest) -> list[str]:
-    return dig(application.data, "spec", "syncPolicy", "syncOptions") or []
+    return _entries(application, "syncPolicy", "syncOptions")
 
 
 def leaves_target_alone(syncer: Manifest, pool: Manifest) -> bool:
@@ -27,8 +27,8 @@ def leaves_target_alone(syncer: Manifest, pool: Manifest) -> bool:
     )
 
 
-def _entries(syncer: Manifest, key: str) -> list[Any]:
-    entries = dig(syncer.data, "spec", key)
+def _entries(syncer: Manifest, *path: str) -> list[Any]:
+    entries = dig(syncer.data, "spec", *path)
     return entries if isinstance(entries, list) else []
 
 

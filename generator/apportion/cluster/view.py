@@ -171,10 +171,8 @@ class Cluster:
     def supply(self) -> dict[str, Supply]:
         """By flavor: the pools behind it, and what is offered, set aside, promised and unassigned."""
         promised = nominal_totals(self.holders)
-        return {
-            name: Supply(pools_behind(flavor, self.pools, self.flavors), promised.get(name, {}))
-            for name, flavor in self.flavors.items()
-        }
+        behind = pools_behind(self.flavors, self.pools)
+        return {name: Supply(pools, promised.get(name, {})) for name, pools in behind}
 
     def supply_of(self, pools: Iterable[Pool]) -> Supply:
         """Some pools together, with what is promised in the flavors that have no other nodes."""
