@@ -10,8 +10,6 @@ import click
 from apportion.cli.output import Output
 from apportion.kube.findings import Location, Refusal, near_match
 
-CI_FORMATS = ("github", "sarif", "junit")
-
 input_path = click.Path(exists=True, allow_dash=True)
 
 context = click.option(

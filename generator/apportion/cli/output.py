@@ -12,6 +12,8 @@ from msgspec import json, structs
 from apportion.kube.findings import Finding, Location, Severity
 from apportion.kube.words import listing, plural, printable
 
+CI_FORMATS = ("github", "sarif", "junit")  # each is a function in `formats`
+
 _COLOURS: dict[Severity, str] = {"error": "red", "warning": "yellow", "note": "cyan"}
 _EXCERPT_WIDTH = 120
 
@@ -25,7 +27,7 @@ class Output:
         findings = list(dict.fromkeys(findings))
         if self.format == "json":
             echo_json({"findings": [as_json(finding) for finding in findings], **data})
-        elif self.format in ("github", "sarif", "junit"):
+        elif self.format in CI_FORMATS:
             from apportion.cli import formats
 
             click.echo(getattr(formats, self.format)(findings).rstrip("\n"))

@@ -1,7 +1,7 @@
 import click
 
 from apportion.cli import options
-from apportion.cli.output import Output
+from apportion.cli.output import CI_FORMATS, Output
 from apportion.kube.words import plural
 
 
@@ -9,7 +9,7 @@ from apportion.kube.words import plural
 @click.argument("names", metavar="[ENV]...", nargs=-1)
 @click.option("--check", is_flag=True, help="Write nothing, and fail if out/ is not up to date.")
 @click.option("--prune", is_flag=True, help="Delete the output of environments whose spec is gone.")
-@options.reporting(*options.CI_FORMATS)
+@options.reporting(*CI_FORMATS)
 def command(output: Output, names: tuple[str, ...], check: bool, prune: bool) -> None:
     """Turn specs into validated manifests in out/.
 

@@ -1,7 +1,7 @@
 import click
 
 from apportion.cli import options
-from apportion.cli.output import Output
+from apportion.cli.output import CI_FORMATS, Output
 from apportion.kube.findings import Location
 from apportion.kube.words import plural
 
@@ -16,7 +16,7 @@ from apportion.kube.words import plural
 @click.option("--kubeconform", is_flag=True, help="Also run kubeconform, on local schemas.")
 @options.context
 @options.environments
-@options.reporting(*options.CI_FORMATS)
+@options.reporting(*CI_FORMATS)
 def command(
     output: Output,
     paths: tuple[str, ...],
