@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from apportion.cli import options
-from apportion.cli.output import Output, as_text
+from apportion.cli.output import CI_FORMATS, Output, as_text
 
 if TYPE_CHECKING:
     from apportion.review.result import Options, Review
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @options.ignore_missing_schemas
 @options.context
 @options.environments
-@options.reporting("markdown", *options.CI_FORMATS)
+@options.reporting("markdown", *CI_FORMATS)
 def command(
     output: Output,
     paths: tuple[str, ...],
@@ -54,6 +54,7 @@ def _between_paths(
     output: Output, paths: Sequence[str], context: str | None, settings: "Options"
 ) -> NoReturn:
     from apportion.pipeline import inputs, workers
+    from apportion.report.systems import assumption
     from apportion.review.sides import BetweenPaths, pair_up
 
     pairs = pair_up(*(inputs.find_clusters([path], context) for path in paths))
@@ -61,16 +62,7 @@ def _between_paths(
         raise click.UsageError("standard input can be compared with only one environment; name its folder")
     reviews = workers.each(BetweenPaths(settings), pairs)
     assumed = any(review.assumed_versions for review in reviews)
-    _show(output, reviews, "", _assumption() if assumed else "")
-
-
-def _assumption() -> str:
-    from msgspec import structs
-
-    from apportion.kube.versions import Versions
-
-    versions = ", ".join(f"{system} {version}" for system, version in structs.asdict(Versions()).items())
-    return f"Assumed {versions}; --context FILE sets others."
+    _show(output, reviews, "", assumption() if assumed else "")
 
 
 def _against_base(output: Output, base: str | None, names: Sequence[str], settings: "Options") -> NoReturn:

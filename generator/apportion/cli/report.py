@@ -29,6 +29,7 @@ def command(output: Output, names: tuple[str, ...], page_file: Path | None, cont
     from apportion.render.markup import markdown
     from apportion.report import summary
     from apportion.report.fleet import Survey
+    from apportion.report.systems import assumption
     from apportion.spec.repository import OUT
 
     known = inputs.rendered_environments()
@@ -46,15 +47,15 @@ def command(output: Output, names: tuple[str, ...], page_file: Path | None, cont
     results = workers.each(Survey(context_file, every_resource=output.format == "json"), sources)
     ledgers = [ledger for ledger, _ in results if ledger]
     findings = [finding for _, found in results for finding in found]
-    closing = "The figures may leave out the objects at fault." if findings and ledgers else ""
-    if page_file and not findings:
+    remarks = ["The figures may leave out the objects at fault."] if findings and ledgers else []
+    if ledgers and any(isinstance(source, inputs.Files) and not source.context for source in sources):
+        remarks.append(assumption())
+    if page_file and ledgers:
         from apportion.report.page import page
 
         page_file.parent.mkdir(parents=True, exist_ok=True)
-        page_file.write_text(page(ledgers), encoding="utf-8", newline="\n")
-        closing = printable(f"Wrote {page_file}.") * (output.format == "text")
-    elif page_file:
-        closing = "Wrote no page, as it would be incomplete."
+        page_file.write_text(page(ledgers, len(findings)), encoding="utf-8", newline="\n")
+        remarks.append(printable(f"Wrote {page_file}."))
     if output.format == "json":
         output.finish(findings, "", **summary.as_data(ledgers))
     for title, table in summary.tables(ledgers):
@@ -62,4 +63,4 @@ def command(output: Output, names: tuple[str, ...], page_file: Path | None, cont
             click.echo("\n".join([f"### {markdown(title)}\n", *table.markdown(), ""]))
         else:
             click.echo(f"{click.style(printable(title), bold=True)}\n{table.text()}\n")
-    output.finish(findings, closing)
+    output.finish(findings, " ".join(remarks))

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from apportion.cluster.placement import runs_armada
 from apportion.cluster.providers import INSTANCE_TYPE_LABEL
 from apportion.cluster.queues import Cohort, Holder, Queue
 from apportion.cluster.supply import Supply
@@ -13,6 +12,7 @@ from apportion.kube.quantity import Quantity, Resources, is_gpu
 from apportion.kube.words import listing
 from apportion.report.shares import Share, armada_classes, armada_shares, weight_of
 from apportion.report.supplies import resources_of, supplies_of
+from apportion.report.systems import scheduler_of
 
 
 class Split(Struct, frozen=True):
@@ -95,7 +95,8 @@ class Ledger(Struct):
 
 def ledger_of(name: str, cluster: Cluster, every_resource: bool) -> Ledger:
     supplies = supplies_of(cluster)
-    is_armada = runs_armada(cluster)
+    scheduler = scheduler_of(cluster) or "kueue"
+    is_armada = scheduler == "armada"
     pools, gpus = [], dict[str, Split]()
     for names in _on_the_same_nodes(supplies):
         whole = _together([supplies[name] for name in names])
@@ -117,7 +118,7 @@ def ledger_of(name: str, cluster: Cluster, every_resource: bool) -> Ledger:
     armada = cluster.armada
     return Ledger(
         name,
-        cluster.context.scheduler or ("armada" if is_armada else "kaiwo" if cluster.kaiwo else "kueue"),
+        scheduler,
         len(armada.queues) if armada and is_armada else len(cluster.queues),
         pools,
         gpus,

@@ -25,7 +25,7 @@ class Segment(NamedTuple):
     amount: Quantity
 
 
-def page(ledgers: Sequence[Ledger]) -> str:
+def page(ledgers: Sequence[Ledger], errors: int) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (files(__package__) / name).read_text(encoding="utf-8")),
         autoescape=True,
@@ -38,6 +38,7 @@ def page(ledgers: Sequence[Ledger]) -> str:
     templates.globals.update((helper.__name__, helper) for helper in helpers)
     return templates.get_template("page.html.j2").render(
         ledgers=sorted(ledgers, key=lambda ledger: -gpu_total(ledger.gpus).capacity),
+        errors=errors,
         names=columns(ledgers),
         gpus=fleet_gpus(ledgers),
         pools=fleet_pools(ledgers),

@@ -36,6 +36,8 @@ class Comparison:
         before, after = _by_identity(old.verdicts), _by_identity(new.verdicts)
         self.created = [verdict.stored for key, verdict in after.items() if key not in before]
         self.deleted = [verdict.stored for key, verdict in before.items() if key not in after]
+        if not new.objects.verdicts(kinds.NODE):  # only the old side came with a dump of its nodes
+            self.deleted = [gone for gone in self.deleted if gone.type != kinds.NODE]
         updates = (_update(before[key], verdict) for key, verdict in after.items() if key in before)
         self.updated = list(filter(None, updates))
 
@@ -63,15 +65,12 @@ class Comparison:
         pairs = ((self.old.cohorts.get(name), cohort) for name, cohort in self.new.cohorts.items())
         return [*self.queues, *((old, new) for old, new in pairs if old and old.spec != new.spec)]
 
-    def pools(self) -> Iterator[tuple[Pool, Pool]]:
-        """The pools on both sides whose NodePool is of the same kind, and is not the very same."""
-        before = {
-            pool.manifest.identity: pool for pool in self.old.pools if pool.manifest and not pool.observed
-        }
-        for new in self.new.pools:
-            old = before.get(new.manifest.identity) if new.manifest else None
-            if old and old.manifest is not new.manifest:
-                yield old, new
+    def pools_with_nodes(self, kind: kinds.Kind) -> Iterator[tuple[Update, Pool]]:
+        """Each update of a NodePool that may have nodes, with the pool as it was."""
+        updates = {update.old.identity: update for update in self.updates_of(kind)}
+        for pool in self.old.pools if updates else ():
+            if pool.manifest and pool.manifest.identity in updates and pool.nodes != 0:
+                yield updates[pool.manifest.identity], pool
 
     def is_pruned(self, old: Manifest) -> bool:
         """Whether an old object, or one that Kaiwo made, is deleted from the cluster."""

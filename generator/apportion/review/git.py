@@ -39,7 +39,8 @@ def find_base(ref: str | None) -> Base:
         raise _refusal(f"HEAD and {ref} have no commit in common", f"name another --base, {_TWO_PATHS}")
     if not _commit("HEAD") or (ref and not is_shallow and _precedes_history(ref)):
         return Base(ref or "HEAD", None)
-    if not ref and not is_shallow and not _answer("remote"):
+    is_only_branch = not _answer("remote") and "\n" not in (_answer("for-each-ref", "refs/heads") or "")
+    if not ref and not is_shallow and is_only_branch:
         return Base("HEAD", _commit("HEAD"))
     branch = (ref or "main").removeprefix("origin/")
     fetch = f"git fetch origin {branch}:refs/remotes/origin/{branch}"

@@ -18,6 +18,7 @@ from apportion.review.effect import effect_of
 from apportion.review.novelty import new_findings
 from apportion.review.result import Options, Review
 from apportion.review.risks import find_risks
+from apportion.review.risks.deletions import pruned_or_kept
 
 _UNREADABLE = {rule.name for rule in (reading.SYNTAX, reading.UNREADABLE, reading.LIMIT)}
 
@@ -48,7 +49,7 @@ def review(old: Inputs, new: Inputs, options: Options) -> Review:
     findings = [
         *_unjudged(old),
         *new_findings(comparison, before.findings, after.findings),
-        *([_removed(old)] if is_removed else find_risks(comparison)),
+        *(_removed(old, comparison) if is_removed else find_risks(comparison)),
     ]
     if options.allow_destructive:
         findings = list(map(_allowed, findings))
@@ -71,14 +72,15 @@ def _unjudged(old: Inputs) -> Iterator[Finding]:
         yield rules.UNREADABLE_BASE.at(location, message, "compare its objects with the cluster by hand")
 
 
-def _removed(old: Inputs) -> Finding:
+def _removed(old: Inputs, comparison: Comparison) -> Iterator[Finding]:
     context = old.context_origin.locate(()) if old.context_origin else None
     folder = os.path.dirname(context.file) if context else ""
     message = (
         "the environment is removed; its sync fails, and all that it made stays in the cluster, unmanaged"
     )
     hint = "retire its pools first (`state: draining`, then `nodes: 0`); delete bootstrap/'s objects by hand"
-    return rules.ENVIRONMENT_REMOVED.at(Location(folder), message, hint)
+    yield rules.ENVIRONMENT_REMOVED.at(Location(folder), message, hint)
+    yield from (found for found in pruned_or_kept(comparison) if found.rule == rules.OBJECT_STAYS.name)
 
 
 def _allowed(finding: Finding) -> Finding:

@@ -6,14 +6,13 @@ from typing import Any
 from msgspec import json
 
 from apportion.kube import kinds, quantity
-from apportion.kube.fields import Json
+from apportion.kube.armada import config_path
+from apportion.kube.fields import Json, dig
 from apportion.kube.manifest import Manifest
-from apportion.kube.selectors import NAMESPACE_NAME_LABEL
+from apportion.review.live import declared
 
 Keys = tuple[str, ...]  # the map keys that lead to a value
 
-_SERVER_METADATA = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # Maps whose keys are the user's own, and so mean nothing to the tables below.
 _FREE_FORM = {
     *("labels", "annotations", "matchLabels", "nodeLabels", "nodeAnnotations", "nodeSelector"),
@@ -30,12 +29,16 @@ _SETS = {
     *("clusterQueues", "resourceFlavors", "workloadPriorityClasses", "topologies", "namespaces"),
     *("taints", "nodeTaints", "startupTaints", "tolerations", "matchExpressions", "requirements", "values"),
     *("finalizers", "syncOptions", "clusterResourceWhitelist", "namespaceResourceWhitelist"),
+    *("supportedResourceTypes", "dominantResourceFairnessResourcesToConsider", "wellKnownNodeTypes"),
+    *("indexedTaints", "indexedNodeLabels", "toleratedTaints", "trackedNodeLabels"),
 }
 _POD_LISTS = ("tolerations", "matchExpressions")
 
-# The gate fills in the defaults that a schema states. These it does not, by `key` or `parent.key`.
+# The gate fills in the defaults that a schema states. These it does not, by `key`, `parent.key` or `.top`.
 _DEFAULTS: Json = {
     "fairSharing.weight": "1",
+    ".cordoned": False,
+    ".priorityFactor": 1,
     "tolerations.operator": "Equal",
     "lifecycle.scaleDownStrategy": "IdleOnly",
     "lifecycle.disableUnhealthyNodeEviction": False,
@@ -88,17 +91,23 @@ _ROLLING_UPDATES: dict[tuple[str, str], Json] = {
     kinds.DEPLOYMENT: {"maxSurge": "25%", "maxUnavailable": "25%"},
 }
 
+_ARMADA_VALUES: dict[tuple[str, str], Keys] = {
+    kinds.ARMADA_SCHEDULER: ("scheduler", "applicationConfig"),
+    kinds.ARMADA_SERVER: ("applicationConfig",),
+    kinds.ARMADA_EXECUTOR: ("applicationConfig",),
+}
+
 
 def normal_form(manifest: Manifest) -> Json:
     """An object without its identity, API version, defaults and what only a server writes."""
-    data = {key: value for key, value in manifest.data.items() if key not in ("apiVersion", "kind", "status")}
-    if manifest.type == kinds.NODE and isinstance(status := manifest.data.get("status"), dict):
-        data["status"] = {key: status.get(key) for key in ("capacity", "allocatable")}
-    if isinstance(data.get("metadata"), dict):
-        metadata = data["metadata"] = _without(data["metadata"], "name", "namespace", *_SERVER_METADATA)
-        metadata["annotations"] = _without(metadata.get("annotations"), _LAST_APPLIED)
-        if manifest.type == kinds.NAMESPACE:
-            metadata["labels"] = _without(metadata.get("labels"), NAMESPACE_NAME_LABEL)
+    data = {key: value for key, value in declared(manifest).items() if key not in ("apiVersion", "kind")}
+    if isinstance(metadata := data.get("metadata"), dict):
+        data["metadata"] = {key: value for key, value in metadata.items() if key not in ("name", "namespace")}
+    if manifest.type == kinds.NODE:
+        data["status"] = {key: dig(manifest.data, "status", key) for key in ("capacity", "allocatable")}
+    if manifest.type in _ARMADA_VALUES and not config_path(data):  # a bare configuration, as Helm values
+        for key in reversed(_ARMADA_VALUES[manifest.type]):
+            data = {key: data}
     is_built_in = "." not in manifest.group or manifest.group.endswith(".k8s.io")
     defaults = _BUILT_IN_DEFAULTS | _ROLLING_UPDATES.get(manifest.type, {}) if is_built_in else _DEFAULTS
     return _map(data, ("",), defaults)
@@ -146,9 +155,3 @@ def _pull_policy(container: Json) -> str:
     name, pinned, _ = str(container.get("image")).rpartition("/")[2].partition("@")
     tag = name.partition(":")[2]
     return "Always" if tag == "latest" or not (tag or pinned) else "IfNotPresent"
-
-
-def _without(mapping: Any, *keys: str) -> Any:
-    if not isinstance(mapping, dict):
-        return mapping
-    return {key: value for key, value in mapping.items() if key not in keys}

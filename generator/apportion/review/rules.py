@@ -33,8 +33,8 @@ NODES_REPLACED = Rule(
 WORK_EVICTED = Rule(
     "work-evicted",
     "error",
-    "Running work is evicted, by `stopPolicy: HoldAndDrain` or by a new NoExecute taint. `Hold` and "
-    "NoSchedule stop new work and let the rest finish.",
+    "Running work is evicted, by `stopPolicy: HoldAndDrain`, a new NoExecute taint, or Karpenter starting "
+    "to consolidate busy nodes. `Hold`, NoSchedule and `WhenEmpty` let running work finish.",
 )
 WORK_ORPHANED = Rule(
     "work-orphaned",
@@ -117,6 +117,12 @@ DAEMONSET_RESTARTS = Rule(
     "warning",
     "A DaemonSet's pod template changes, or the resource from which an operator makes one, so its pod is "
     "replaced on every node. While a device plugin restarts, its node starts no pod that needs its devices.",
+)
+RESTART_NEEDED = Rule(
+    "restart-needed",
+    "warning",
+    "A device plugin's ConfigMap changes and its pods do not. Plugins read it only when they start, so nodes "
+    "would come to differ. A new name for the ConfigMap restarts them.",
 )
 WORKLOAD_REMOVED = Rule(
     "workload-removed",

@@ -7,6 +7,8 @@ from apportion.kube.quantity import is_gpu, show
 from apportion.kube.words import listing, plural
 from apportion.review.result import FieldChange
 
+NEW_POOL = "add a pool under a new name, and retire this one with `state: draining`"
+
 
 def named(changes: Sequence[FieldChange]) -> str:
     """`a changes`, `a and b change`."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from apportion.kube.findings import Finding
 from apportion.review.comparison import Comparison
-from apportion.review.risks import armada, bootstrap, deletions, guards, nodes, queues
+from apportion.review.risks import armada, bootstrap, deletions, guards, karpenter, nodes, queues, workloads
 
 Risk = Callable[[Comparison], Iterable[Finding]]
 
@@ -17,9 +17,12 @@ RISKS: tuple[Risk, ...] = (
     deletions.pruned_or_kept,
     nodes.fewer_nodes,
     nodes.coreweave_replacements,
-    nodes.karpenter_drift,
     nodes.evicting_taints,
-    nodes.daemons_restart,
+    karpenter.drift,
+    karpenter.disruption,
+    workloads.daemons_restart,
+    workloads.plugin_not_restarted,
+    workloads.spread_renamed,
     queues.stopped,
     queues.queues_deleted,
     queues.flavors_taken_over,

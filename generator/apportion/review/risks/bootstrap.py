@@ -87,7 +87,7 @@ def _refusal(project: Json, made: Manifest) -> str | None:
 
 def autoscaler_not_covered(comparison: Comparison) -> Iterator[Finding]:
     live = next(filter(is_bootstrap, syncers(comparison.old)), None)
-    for pool in comparison.new.objects.typed(kinds.COREWEAVE_NODE_POOL) if live else ():
+    for pool in comparison.new.objects.typed(kinds.COREWEAVE_NODE_POOL):
         if live and keeps_live_target(comparison.new, pool) and not keeps_live_target(comparison.old, pool):
             message = f"pool {pool.name} is autoscaled, and the live {live.ref} would keep resetting its size"
             hint = f"before merging, run {_apply_command(live)}"

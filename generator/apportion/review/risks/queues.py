@@ -11,9 +11,10 @@ from apportion.kube import kinds
 from apportion.kube.documents import to_flow
 from apportion.kube.fields import dig, dotted
 from apportion.kube.findings import Finding
-from apportion.kube.manifest import Manifest
+from apportion.kube.manifest import Manifest, of_kind
 from apportion.kube.quantity import gpus_first, show
 from apportion.kube.words import listing
+from apportion.report.systems import scheduler_of
 from apportion.review import rules
 from apportion.review.comparison import Comparison
 
@@ -31,7 +32,7 @@ _TELL = "it applies to jobs that already run: tell their owners first"
 
 
 def scheduler_changed(comparison: Comparison) -> Iterator[Finding]:
-    old, new = _scheduler(comparison.old), _scheduler(comparison.new)
+    old, new = scheduler_of(comparison.old), scheduler_of(comparison.new)
     if old and new and old != new:
         made = (made for made in comparison.created if made.type == kinds.KAIWO_QUEUE_CONFIG)
         subject = next(made, None) or next(iter(comparison.created), None)
@@ -39,12 +40,6 @@ def scheduler_changed(comparison: Comparison) -> Iterator[Finding]:
         message = f"the scheduler changes from {old} to {new}, and no queued or running job moves with it"
         hint = "hold every queue in an earlier change and let the jobs finish, or start a new environment"
         yield rules.SCHEDULER_CHANGED.at(location, message, hint)
-
-
-def _scheduler(cluster: Cluster) -> str | None:
-    if cluster.context.scheduler:
-        return cluster.context.scheduler
-    return "kaiwo" if cluster.kaiwo else "kueue" if cluster.queues else "armada" if cluster.armada else None
 
 
 def refused_under_kaiwo(comparison: Comparison) -> Iterator[Finding]:
@@ -201,9 +196,9 @@ def priorities(comparison: Comparison) -> Iterator[Finding]:
             yield rules.PREEMPTION_CHANGED.on(new.manifest, ("value",), message, _TELL)
         elif comparison.is_pruned(old.manifest):
             yield _priority_deleted(old.manifest)
-    for gone in comparison.deleted:
-        if gone.type == kinds.PRIORITY_CLASS and comparison.is_pruned(gone):
-            yield _priority_deleted(gone)
+    yield from map(
+        _priority_deleted, filter(comparison.is_pruned, of_kind(comparison.deleted, kinds.PRIORITY_CLASS))
+    )
 
 
 def _priority_deleted(priority: Manifest) -> Finding:
