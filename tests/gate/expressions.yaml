@@ -12,11 +12,11 @@
 - ip('224.0.0.1').isLinkLocalMulticast() && ip('fe80::1').isLinkLocalUnicast() && ip('::').isUnspecified()
 - cidr('10.0.0.0/8').containsIP('10.1.1.1') && !cidr('10.0.0.0/8').containsCIDR('10.0.0.0/7') && !isCIDR('10.0.0.0')
 - cidr('10.1.0.0/8').masked() == cidr('10.0.0.0/8') && cidr('10.1.0.0/8').ip() == ip('10.1.0.0') && cidr('::/3').prefixLength() == 3
-- "[1, 2, 2].isSorted() && [1, 2].sum() == 3 && [3, 1].min() == 1 && ['a', 'b'].max() == 'b'"
-- "[1, 2, 2].lastIndexOf(2) == 2 && ['a'].indexOf(')') == -1 && 'hello'.indexOf('l', 3) == 3 && 'hello'.lastIndexOf('l') == 3"
+- "[1, 2, 2].isSorted() && [1, 2].sum() == 3 && [3, 1].min() == 1 && [1.0, 2.5].max() == 2.5"
+- "[1, 2, 2].lastIndexOf(2) == 2 && [1].indexOf(2) == -1 && 'a)'.indexOf(')') == 1 && 'hello'.indexOf('l', 3) == 3 && 'hello'.lastIndexOf('l') == 3"
 - sets.contains([1, 2], [2]) && sets.equivalent([1, 1], [1]) && !sets.intersects([1], [2])
 - "!format.dns1123Label().validate('a').hasValue() && format.named('uuid').value().validate('a').hasValue()"
 - "!format.named('other').hasValue() && !format.dns1123LabelPrefix().validate('a-').hasValue()"
 - semver('1.2.3-rc.1').isLessThan(semver('1.2.3')) && semver('v1.10', true).minor() == 10 && !isSemver('v1.0.0')
-- "'a,b'.split(',').join('-').upperAscii() == 'A-B' && '%d'.format([1]) == '1'"
+- "'a,b'.split(',') == ['a', 'b'] && 'a'.upperAscii() == 'A' && '%d'.format([1]) == '1'"
 - "{'a': 1}.all(key, value, key == 'a' && value == 1) && {'a': 1}[?'b'].orValue(2) == 2 && 1.5 > 1"

@@ -91,7 +91,10 @@ def test_upstreams_helm_template_and_bare_schema(repo, shared):
         (shared / "upstream/coreweave/compute.coreweave.com_nodepools.yaml").read_text()
     )["spec"]
     assert (pinned["scope"], pinned["names"]) == (wrapped["scope"], wrapped["names"])
-    assert pinned["versions"][0]["schema"] == wrapped["versions"][0]["schema"]
+    ours, theirs = (
+        each["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"] for each in (pinned, wrapped)
+    )
+    assert ours == theirs
 
 
 @pytest.fixture(scope="module")

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 from msgspec import json
 
-from apportion.gate import definitions
+from apportion.gate import definitions, rules
 from apportion.gate.crds import defined_by
-from apportion.gate.openapi import is_namespaced, openapi
+from apportion.gate.faults import Fault
+from apportion.gate.openapi import GROUPS, is_namespaced, openapi
 from apportion.gate.schema import EMBEDDED, Schema
 from apportion.kube import kinds
 from apportion.kube.fields import Json
+from apportion.kube.findings import near_match
 from apportion.kube.manifest import Manifest
-from apportion.kube.versions import Versions
+from apportion.kube.versions import Versions, release
 
 
 class Served(NamedTuple):
@@ -22,11 +24,11 @@ class Served(NamedTuple):
 
 
 class Definition(NamedTuple):
-    """A kind. `release` says whose word this is; if it is `complete`, no other version is served."""
+    """A kind. `authority` says whose word this is; if it is `complete`, no other version is served."""
 
     namespaced: bool
     custom: bool
-    release: str
+    authority: str
     versions: dict[str, Served]
     complete: bool = True
     broken: str = ""
@@ -52,21 +54,45 @@ class Catalog:
         built_in = openapi(self._versions.kubernetes).kinds
         return sorted({*self._crds, *definitions.defined_kinds(), *built_in})
 
+    def why_not_served(self, kind: tuple[str, str], api_version: str) -> Fault:
+        definition, (group, name) = self.find(kind), kind
+        if definition and definition.broken:
+            problem = f"is {name}, whose definition cannot be used: {definition.broken}"
+            return Fault(("kind",), problem, f"correct {definition.authority}", rules.BAD_DEFINITION)
+        if definition and definition.complete:
+            choices = " or ".join(f"{group}/{version}".lstrip("/") for version in definition.versions)
+            problem = f"is {api_version}, at which {definition.authority} does not serve {name}"
+            return Fault(("apiVersion",), problem, f"use {choices}" if choices else "remove the object")
+        if elsewhere := [other or "v1" for other, known in self.kinds if known == name and other != group]:
+            nearest = f"did you mean the {name} of {' or '.join(elsewhere)}?"
+        else:
+            nearest = near_match(
+                name, (known for other, known in self.kinds if other == group and known != name)
+            )
+        if GROUPS.fullmatch(group):
+            problem = (
+                f"is {api_version}, at which Kubernetes {self._versions.kubernetes} does not serve {name}"
+            )
+            return Fault(("apiVersion",), problem, nearest or "remove the object")
+        hint = "pin its CRD with `apportion schema add FILE`, or pass --ignore-missing-schemas"
+        problem = f"is {name}, which has no definition at {api_version}"
+        return Fault(("kind",), problem, f"{nearest} Or {hint}" if nearest else hint, rules.MISSING_SCHEMA)
+
     def _pinned(self, crd: Manifest) -> Definition:
         definition = _of_pinned(json.encode(crd.data), self._versions.kubernetes)
         if definition.broken:
-            return definition._replace(release=str(crd.origin.locate(()) or crd.ref))
+            return definition._replace(authority=str(crd.origin.locate(()) or crd.ref))
         return definition
 
 
 @cache
 def _built_in(group: str, kind: str, versions: Versions) -> Definition | None:
     if crd := definitions.built_in_crd(group, kind, versions):
-        release = definitions.pinned_release(group, versions)
+        authority = definitions.pinned_release(group, versions)
         complete = group not in (kinds.FLUX_GIT_REPOSITORY.group, kinds.FLUX_KUSTOMIZATION.group) and bool(
-            release
+            authority
         )
-        return _of_crd(crd["spec"], versions.kubernetes, release)._replace(complete=complete)
+        return _of_crd(crd["spec"], versions.kubernetes, authority)._replace(complete=complete)
     api = openapi(versions.kubernetes)
     served = {
         version: Served(Schema({"$ref": name}, api.resolve), ignores_status=True)
@@ -83,6 +109,8 @@ def _built_in(group: str, kind: str, versions: Versions) -> Definition | None:
 def _of_pinned(encoded: bytes, kubernetes: str) -> Definition:
     from apportion.gate.builtin.crd import usable
 
+    if release(kubernetes) < (1, 35):  # which ignores the formats k8s-short-name and k8s-long-name
+        encoded = encoded.replace(b'"format":"k8s-', b'"format":"ignored-')
     try:
         return _of_crd(
             usable(json.decode(encoded), kubernetes)["spec"], kubernetes, "its CustomResourceDefinition"
@@ -91,7 +119,7 @@ def _of_pinned(encoded: bytes, kubernetes: str) -> Definition:
         return Definition(True, True, "", {}, broken=str(error))
 
 
-def _of_crd(spec: Json, kubernetes: str, release: str) -> Definition:
+def _of_crd(spec: Json, kubernetes: str, authority: str) -> Definition:
     served = {
         version["name"]: Served(
             Schema(version["schema"]["openAPIV3Schema"] | {EMBEDDED: True}, openapi(kubernetes).resolve),
@@ -100,4 +128,4 @@ def _of_crd(spec: Json, kubernetes: str, release: str) -> Definition:
         for version in spec["versions"]
         if version["served"]
     }
-    return Definition(spec["scope"] == "Namespaced", True, release, served)
+    return Definition(spec["scope"] == "Namespaced", True, authority, served)

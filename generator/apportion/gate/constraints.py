@@ -1,5 +1,6 @@
 """The schema keywords that limit one value without looking inside it."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -63,7 +64,7 @@ def _multiple(_: str, schema: Json) -> Constraint:
     def check(value: Any) -> Fault | None:
         if type(value) not in _NUMBERS:
             return None
-        if factor > 0 and (value % factor == 0 or abs(value / factor - round(value / factor)) < 1e-9):
+        if factor > 0 and (value % factor == 0 or abs(math.remainder(value, factor)) < factor * 1e-9):
             return None
         return Fault((), f"is {value}, which is not a multiple of {factor}", "round it")
 

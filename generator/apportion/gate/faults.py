@@ -51,6 +51,8 @@ def entries(parent: Json, key: str, path: FieldPath) -> list[tuple[FieldPath, An
 def not_among(value: Any, choices: Collection[Any], path: FieldPath) -> Fault:
     words = [str(choice) for choice in choices if choice != ""]
     listed = ", ".join(words[:20]) + (", ..." if len(words) > 20 else "")
+    if not words:
+        return Fault(path, f"is {shown(value)}, and none is defined", "define it, or remove this")
     hint = near_match(str(value), words, "use one of those")
     return Fault(path, f"is {shown(value)}, which is not one of: {listed}", hint)
 

@@ -31,7 +31,9 @@ _STANDARD_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
 
 def object_meta(meta: Json, kind: tuple[str, str], *, custom: bool, is_update: bool) -> Faults:
     path = ("metadata",)
-    shape = names.PATH_SEGMENT if custom and is_update else _NAMES.get(kind, names.DNS_SUBDOMAIN)
+    shape = _NAMES.get(kind, names.DNS_SUBDOMAIN)
+    if is_update and (custom or kind == kinds.PRIORITY_CLASS):  # their own rule is applied only on creation
+        shape = names.PATH_SEGMENT
     if (prefix := meta.get("generateName")) and not shape.fits_as_prefix(prefix):
         yield from shape.check(prefix, (*path, "generateName"))
     if meta.get("name"):

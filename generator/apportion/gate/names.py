@@ -95,3 +95,6 @@ CONTROLLER = Shape(
     63,
     "write one such as example.com/controller",
 )
+REGISTRIES = Shape(
+    "a list of HOST:PORT", r"((\[[^\]]*\]|[^:,]*):[^:,]*(,(?!\Z)|\Z))+", 4096, "write it like a:7861,b:7861"
+)

@@ -29,6 +29,8 @@ _SELF_DECODING: dict[str, Json] = {
     "Quantity": {"format": "go-quantity"},
     "IntOrString": {INT_OR_STRING: True, "format": "int32"},
 }
+# Published as anything. A CustomResourceDefinition cannot have a list of schemas.
+_SCHEMA_OR = {"JSONSchemaPropsOrArray": "object", "JSONSchemaPropsOrBool": "object boolean"}
 _FORMATS = {"byte": "go-bytes", "date-time": "go-time"}
 # Defaults that rules depend on, and the zero values of fields that are published as required and are not.
 _DEFAULTS: dict[str, Json] = {
@@ -73,6 +75,8 @@ class OpenApi:
         name = reference.rpartition("/")[2]
         if name not in self._types:
             short = name.rpartition(".")[2]
+            if short in _SCHEMA_OR:
+                return self.resolve(name.rpartition("Or")[0]) | {"type": _SCHEMA_OR[short]}
             schema = _structural(_SELF_DECODING.get(short) or json.decode(self._raw[name]))
             for key, default in _DEFAULTS.get(short, {}).items():
                 schema["properties"][key]["default"] = default

@@ -25,6 +25,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "string": (str,),
     "boolean": (bool,),
+    "object boolean": (dict, bool),
     "integer": (int,),
     "number": (float, int),
 }

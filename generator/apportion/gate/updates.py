@@ -1,33 +1,51 @@
 """Matching the parts of an object with those of the one that it replaces."""
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from apportion.gate.schema import Schema
 from apportion.kube.fields import FieldPath, Json
 
 
-class Counterpart(NamedTuple):
-    """`old` is None where the old object has no such part, or lists on the way have no keys to match by."""
-
+class _Pair(NamedTuple):
+    schema: Schema | None
+    new: Any
     old: Any
-    unchanged: bool
+    is_exact: bool  # or else the pair is of a list around the place, whose entries have no keys to match by
 
 
-def counterpart(schema: Schema | None, new: Json, old: Json | None, path: FieldPath) -> Counterpart:
-    """What stood at a path. With no match, `unchanged` speaks of the nearest list around that has one."""
-    here: Any = new
-    before: Any = old
-    for step in path:
-        if schema is None or type(here) is not type(before):
-            return Counterpart(None, False)
-        if isinstance(step, str):
-            schema, here, before = schema.field(step), here.get(step), before.get(step)
-        elif schema.list_type == "map":
-            before = schema.by_key(before).get(schema.key_of(here[step]))
-            schema, here = schema.items, here[step]
-        else:
-            return Counterpart(None, here == before)
-    return Counterpart(before, before is not None and here == aligned(schema, before, here))
+class Update:
+    def __init__(self, schema: Schema, new: Json, old: Json) -> None:
+        self._root = _Pair(schema, new, old, True)
+        self._indexes: dict[int, dict[Hashable, Any]] = {}
+        self._unchanged: dict[tuple[int, int], bool] = {}
+
+    def old(self, path: FieldPath) -> Any:
+        """What stood at a path of the new object, or None."""
+        pair = self._follow(path)
+        return pair.old if pair.is_exact else None
+
+    def leaves_alone(self, path: FieldPath) -> bool:
+        schema, new, old, _ = self._follow(path)
+        if (key := (id(new), id(old))) not in self._unchanged:
+            self._unchanged[key] = old is not None and new == aligned(schema, old, new)
+        return self._unchanged[key]
+
+    def _follow(self, path: FieldPath) -> _Pair:
+        schema, new, old, _ = self._root
+        for step in path:
+            if schema is None or type(new) is not type(old):
+                return _Pair(None, None, None, False)
+            if isinstance(step, str):
+                schema, new, old = schema.field(step), new.get(step), old.get(step)
+            elif schema.list_type == "map":
+                if id(old) not in self._indexes:
+                    self._indexes[id(old)] = schema.by_key(old)
+                old = self._indexes[id(old)].get(schema.key_of(new[step]))
+                schema, new = schema.items, new[step]
+            else:
+                return _Pair(schema, new, old, False)
+        return _Pair(schema, new, old, True)
 
 
 def aligned(schema: Schema | None, old: Any, new: Any) -> Any:

@@ -83,6 +83,8 @@ class Validation:
 
 def validate(site: Site, old: Any) -> list[Breach]:
     """Apply a node's rules to its value, and on an update to the old value that matches it."""
+    if old is not None and not any(validation.is_transition for validation in _prepared(site.schema)[0]):
+        old = None
     if old is None and len(encoded := json.encode(site.value)) < _SMALL:
         found = _judge_small(site.schema, encoded)
     else:

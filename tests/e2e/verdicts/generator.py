@@ -89,7 +89,7 @@ class Generator:
 
     def _value(self, schema, name):
         choose, roll = self.random.choice, self.random.random()
-        if roll < 0.02:
+        if roll < 0.02 or schema is None:
             return choose([True, 1, "a", [], {}])
         if _is_quantity(schema):
             return choose(WORDS["quantities"])

@@ -197,5 +197,6 @@ _SOURCES: dict[str, Callable[[Json, FieldPath], Faults]] = {
     "image": lambda source, path: one_of(source, "pullPolicy", PULL_POLICIES, path),
     "nfs": _nfs,
     "projected": _projected,
+    "quobyte": lambda source, path: names.REGISTRIES.if_set(source, "registry", path),
     "secret": _files,
 }

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-from cel_expr_python import cel as runtime  # type: ignore[import-untyped]
-
 from apportion.gate.cel.syntax import portable
 
 # The runtime's own limit on the steps of all macros (`all`, `map` and so on) in one evaluation.
@@ -25,7 +23,7 @@ class Unevaluable(CelError):
 
 
 class Program:
-    def __init__(self, expression: runtime.Expression) -> None:
+    def __init__(self, expression: Any) -> None:
         self._expression = expression
 
     def evaluate(self, variables: Mapping[str, Any]) -> Any:
@@ -37,7 +35,7 @@ class Program:
             if "Iteration budget" in str(error):
                 raise Unevaluable(f"it takes more than {MAX_ITERATIONS:,} iterations") from None
             raise Unevaluable(_plain(error)) from None
-        if type(value) is str and result.type() == runtime.Type.ERROR:
+        if type(value) is str and result.type().name() == "ERROR":
             raise CelError(_plain(value))
         return value
 
@@ -62,8 +60,10 @@ def compile(expression: str, variables: tuple[str, ...]) -> Program:
 
 
 @cache
-def _environment(variables: tuple[str, ...], *, library: bool) -> runtime.Env:
+def _environment(variables: tuple[str, ...], *, library: bool) -> Any:
     """Most rules need none of Kubernetes' functions, which take a while to load."""
+    from cel_expr_python import cel as runtime  # type: ignore[import-untyped]
+
     functions = []
     if library:
         from apportion.gate.cel.library import declarations
