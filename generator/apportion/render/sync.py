@@ -70,6 +70,14 @@ def render(builder: Builder) -> None:
 
 def _argocd(builder: Builder, sync: model.Sync, shared: dict[str, str], synced: list[Manifest]) -> None:
     builder.refuse(("sync",), sync, ("secret",), "Argo CD finds credentials by the repository's URL")
+    # The sync that turns autoscaling on sends no targetNodes: Argo CD strips Git's and has no live one to
+    # ignore yet. After a client-side apply that would delete the field, which the server refuses for good.
+    for rendered in builder.objects:
+        pool = rendered.manifest
+        if pool.type == kinds.COREWEAVE_NODE_POOL and dig(pool.data, "spec", "autoscaling") is not True:
+            rendered.change(
+                annotations.annotate(pool.data, {annotations.SYNC_OPTIONS: "ServerSideApply=true"})
+            )
     included = {
         manifest.type for manifest in synced if not manifest.namespace and manifest.group != kinds.KUEUE
     }

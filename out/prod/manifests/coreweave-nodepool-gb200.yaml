@@ -4,7 +4,7 @@ kind: NodePool
 metadata:
   name: gb200
   annotations:
-    argocd.argoproj.io/sync-options: "Prune=false,Delete=false"
+    argocd.argoproj.io/sync-options: "Prune=false,Delete=false,ServerSideApply=true"
     argocd.argoproj.io/compare-options: IgnoreExtraneous
     kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
