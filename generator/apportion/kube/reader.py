@@ -13,6 +13,14 @@ from apportion.kube.scalars import Scalar, as_key, as_value, resolve
 from apportion.kube.source import MAX_ALIASED_VALUES, MAX_DEPTH, Source
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+# What is usually behind a syntax error on or just below a line with this text.
+_CAUSES = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "there is a no-break space here or on the line above; type a plain one",
+    "```": "remove the Markdown fence around the YAML",
+    "{{": "quote text that starts with {; render a Helm template before reading it",
+    "": "check the indentation, brackets and quotes here and on the line above",
+}
 _TAG = "tag:yaml.org,2002:"
 _TAGGED_TYPES: dict[str, list[type]] = {
     "int": [int],
@@ -126,17 +134,10 @@ class Reader:
         location = self.source.at(mark.line, mark.column)
         if "nesting" in str(error.problem):  # libyaml's own limit, met while it looks ahead
             return rules.LIMIT.at(location, _TOO_DEEP, "flatten it")
-        hint = "check the indentation, brackets and quotes here and on the line above"
-        if "\t" in location.excerpt:
-            hint = "indent with spaces, not tabs"
-        elif "\xa0" in location.excerpt:
-            hint = "this line holds a no-break space; type a plain one"
-        elif (
-            location.excerpt.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n>>>>>>> " in self.source.text
-        ):
+        nearby = f"{self.source.at(max(mark.line - 1, 0)).excerpt}\n{location.excerpt}"
+        hint = next(hint for sign, hint in _CAUSES.items() if sign in nearby)
+        if "\n>>>>>>> " in self.source.text:
             hint = "resolve the merge conflict in this file"
-        elif "{{" in location.excerpt:
-            hint = "quote text that starts with {; render a Helm template before reading it"
         return rules.SYNTAX.at(location, " ".join(filter(None, (error.problem, error.context))), hint)
 
     def _too_deep(self, event: Any) -> Refusal:
