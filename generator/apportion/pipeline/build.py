@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from apportion.cluster.view import Cluster
 from apportion.gate.admission import Verdict
 from apportion.kube.findings import Finding, Refusal, has_errors
 from apportion.pipeline.examine import examine, in_environment
@@ -16,29 +17,31 @@ from apportion.render.readme import readme
 from apportion.render.systems import render_all
 from apportion.render.templates import Templates
 from apportion.spec.environment import load_environment
+from apportion.spec.repository import Drafts
 from apportion.spec.rules import MISSING_KEY
 
 
 class Build(Struct):
     findings: list[Finding]
     builder: Builder | None = None  # None if the spec is too broken to render
+    cluster: Cluster | None = None  # the objects as the gate saw them, if they reached it
     files: dict[str, bytes] = {}  # by path within out/NAME; empty if there are errors
 
 
-def build(name: str, file: str) -> Build:
+def build(name: str, file: str, drafts: Drafts | None = None) -> Build:
     result = Build([])
     try:
-        _build(name, file, result)
+        _build(name, file, drafts, result)
     except Refusal as refusal:
         result.findings += refusal.findings
     result.findings = in_environment(name, result.findings)
     return result
 
 
-def _build(name: str, file: str, result: Build) -> None:
+def _build(name: str, file: str, drafts: Drafts | None, result: Build) -> None:
     findings, templates = result.findings, Templates()
-    environment = load_environment(name, file, findings)
-    included = includes.read(environment.layers.includes, templates, findings)
+    environment = load_environment(name, file, findings, drafts)
+    included = includes.read(environment.layers, templates, findings)
     crds = pinned_crds(findings)
     findings += templates.check()
     if has_errors(findings):
@@ -54,6 +57,7 @@ def _build(name: str, file: str, result: Build) -> None:
     context = context_of(environment)
     manifests = [rendered.manifest for rendered in builder.objects]
     examination = examine(Inputs(name, manifests, crds, context, ContextOrigin(environment.layers)))
+    result.cluster = examination.cluster
     findings += [*examination.findings, *_without_namespace(examination.verdicts)]
     if not has_errors(findings):
         texts |= {CONTEXT: context_text(context), "README.md": readme(builder, examination.cluster)}

@@ -1,6 +1,7 @@
 """Helm values for Armada's scheduler, server and executor, and an armadactl file for each queue."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 
 from apportion.kube import quantity
@@ -25,6 +26,7 @@ _KUEUE_ONLY = (
     *("quota", "order", "cohort", "preemption", "flavorFungibility", "queueingStrategy", "stopPolicy"),
     *("localQueue", "localQueues", "namespaceSelector", "admissionChecks", "priorities", "requireQueue"),
 )
+_CLASS_SETTINGS = {"scheduler": ("preemptible", "limit", "limitByPool", "away"), "server": ("home",)}
 _CONDITION = re.compile(r"\s*([\w./-]+)\s*(==|<|>)\s*([\w.+-]+)\s*")
 _FRACTION = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,20})?)\s*(%?)")
 _SCHEDULING = ("scheduler", "applicationConfig", "scheduling")
@@ -66,7 +68,7 @@ def render(builder: Builder) -> None:
         "default": default,
     }
     fields: Fields = {(*_SCHEDULING, "priorityClasses"): _class_key, _SCHEDULING: lambda *_: ("pools", "")}
-    builder.add("armada/scheduler-values.yaml.j2", (), fields, variables, folder=ARMADA, patched_by=classes)
+    _values(builder, "scheduler", fields, variables, classes)
 
     # The server's own list has a class that the scheduler lacks. With a default of ours, the other two
     # would only be a way around the limits.
@@ -82,7 +84,7 @@ def render(builder: Builder) -> None:
         },
     }
     fields = {("applicationConfig",): lambda *_: ("priorities", "")}
-    builder.add("armada/server-values.yaml.j2", (), fields, variables, folder=ARMADA, patched_by=classes)
+    _values(builder, "server", fields, variables, classes)
 
     variables = {
         "pool_label": ARMADA_POOL_LABEL,
@@ -90,12 +92,26 @@ def render(builder: Builder) -> None:
         "taint_keys": taint_keys,
     }
     fields = {("applicationConfig",): lambda *_: ("pools", "")}
-    builder.add("armada/executor-values.yaml.j2", (), fields, variables, folder=ARMADA)
+    _values(builder, "executor", fields, variables, ())
     _queues(builder)
+
+
+def _values(
+    builder: Builder, component: str, fields: Fields, variables: Json, entries: Sequence[FieldPath]
+) -> None:
+    if component in builder.spec.armada.components:
+        builder.add(
+            f"armada/{component}-values.yaml.j2", (), fields, variables, folder=ARMADA, patched_by=entries
+        )
 
 
 def _refuse_inexpressible(builder: Builder) -> None:
     builder.refuse((), builder.spec, ("cohorts", "topologies"), "the scheduler is Armada")
+    for component, keys in _CLASS_SETTINGS.items():
+        if component not in builder.spec.armada.components:
+            for name, priority in builder.spec.priorities.items():
+                why = f"`armada.components` lacks the {component}"
+                builder.refuse(("priorities", name, "armada"), priority.armada, keys, why)
     for name, queue in builder.spec.queues.items():
         builder.refuse(("queues", name), queue, _KUEUE_ONLY, "an Armada queue has a weight and no guarantee")
     for name, pool in builder.pools.items():
@@ -140,9 +156,9 @@ def _priority_class(builder: Builder, name: str, priority: model.Priority) -> Js
     path, armada = ("priorities", name, "armada"), priority.armada
     limit, by_pool = _limits(builder, path, armada)
     away = [
-        {"priority": attempt.priority, "nodeTypes": node_types}
+        {"priority": attempt.priority} | places
         for index, attempt in enumerate(armada.away)
-        if (node_types := _node_types(builder, (*path, "away", index, "pools"), attempt))
+        if (places := _places(builder, (*path, "away", index), attempt))
     ]
     optional = {
         "maximumResourceFractionPerQueue": limit,
@@ -154,9 +170,20 @@ def _priority_class(builder: Builder, name: str, priority: model.Priority) -> Js
     }
 
 
-def _node_types(builder: Builder, path: FieldPath, attempt: model.Away) -> list[Json]:
+def _places(builder: Builder, path: FieldPath, attempt: model.Away) -> Json:
+    """Where one attempt goes; empty if all of its pools are absent."""
+    if not attempt.pool and not attempt.pools:
+        builder.report(rules.MISSING_KEY, path, "an attempt to run away needs `pools`", "name the pools")
+    older = _node_types(builder, (*path, "pool"), [attempt.pool] if attempt.pool else [])
+    node_types = _node_types(builder, (*path, "pools"), attempt.pools)
+    return ({"wellKnownNodeTypeName": attempt.pool} if older else {}) | (
+        {"nodeTypes": node_types} if node_types else {}
+    )
+
+
+def _node_types(builder: Builder, path: FieldPath, pools: Sequence[str | model.AwayPool]) -> list[Json]:
     node_types = []
-    for index, written in enumerate(attempt.pools):
+    for index, written in enumerate(pools):
         away = model.AwayPool(name=written) if isinstance(written, str) else written
         for pool in _present(builder, [away.name]):
             if not pool.taints:

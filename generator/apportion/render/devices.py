@@ -18,13 +18,14 @@ from apportion.spec.pools import Pool
 NVIDIA_IMAGE = "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
 AMD_IMAGE = "docker.io/rocm/k8s-device-plugin:1.31.0.9"
 
-_INTEL_KEYS = ("mode", "perNode", "initImage")
+_INTEL_KEYS = ("mode", "perNode", "initImage", "provisioning")
 _NVIDIA_KEYS = ("rename", "mig", "runtimeClass")
 _POD = ("spec", "template", "spec")
 _FIELDS: Fields = {
     ("metadata", "namespace"): ("namespace",),
     ("spec", "image"): ("image",),
     ("spec", "initImage"): ("initImage",),
+    ("spec", "provisioningConfig"): ("provisioning",),
     ("spec", "sharedDevNum"): ("share",),
     ("spec", "nodeSelector"): ("pools",),
     (*_POD, "nodeSelector"): ("pools",),
@@ -86,14 +87,21 @@ def _amd(builder: Builder, path: FieldPath, device: model.Device, pools: list[Po
 
 def _intel(builder: Builder, path: FieldPath, device: model.Device, pools: list[Pool]) -> None:
     builder.refuse(path, device, (*_NVIDIA_KEYS, "partitions"), "this is Intel's plugin")
-    accelerator, tag = device.plugin.removeprefix("intel-"), _intel_tag(builder.spec.versions.intel)
-    layout = _work_queues(accelerator, work_queue_mode(device))
+    accelerator, config_map = device.plugin.removeprefix("intel-"), device.provisioning
+    image, init_image = intel_images(accelerator, builder.spec.versions.intel)
+    if config_map is True:
+        layout = _work_queues(accelerator, work_queue_mode(device))
+        config_map = _config_map(builder, path, device, {f"{accelerator}.conf": layout})
+    elif device.mode == "daemonset":
+        builder.refuse(path, device, ("provisioning",), "the DaemonSet sets up its own work queues")
+    else:
+        builder.refuse(path, device, ("namespace", "perNode"), "the work queues are not set up from here")
     variables: dict[str, Any] = {
         "accelerator": accelerator,
-        "image": device.image or f"intel/intel-{accelerator}-plugin:{tag}",
-        "init_image": device.init_image or f"intel/intel-idxd-config-initcontainer:{tag}",
+        "image": device.image or image,
+        "init_image": device.init_image or (init_image if config_map else ""),
         "share": device.share,
-        "config_map": _config_map(builder, path, device, {f"{accelerator}.conf": layout}),
+        "config_map": config_map or "",
     }
     if device.mode == "daemonset":
         _daemon_set(builder, "intel", path, device, pools, variables)
@@ -104,10 +112,11 @@ def _intel(builder: Builder, path: FieldPath, device: model.Device, pools: list[
         builder.add("intel/device-plugin.yaml.j2", path, _FIELDS, variables | placement)
 
 
-def _intel_tag(version: str) -> str:
-    """The operator's webhook refuses a tag with no patch level."""
+def intel_images(accelerator: str, version: str) -> tuple[str, str]:
+    """The plugin's image and its init image. The operator's webhook refuses a tag with no patch level."""
     major, minor, patch, _ = release(version)
-    return f"{major}.{minor}.{patch if version.count('.') > 1 else 0}"
+    tag = f"{major}.{minor}.{patch if version.count('.') > 1 else 0}"
+    return f"intel/intel-{accelerator}-plugin:{tag}", f"intel/intel-idxd-config-initcontainer:{tag}"
 
 
 def _work_queues(accelerator: str, mode: str) -> str:

@@ -11,10 +11,11 @@ from apportion.kube.manifest import FileOrigin, read_manifests
 from apportion.kube.quantity import spell
 from apportion.kube.source import Source
 from apportion.render.builder import Builder
+from apportion.render.kueue import Dialect
 from apportion.render.origin import SpecOrigin
 from apportion.render.templates import Templates, template_name
 from apportion.spec import rules
-from apportion.spec.layers import Include
+from apportion.spec.layers import Include, Layers
 from apportion.spec.repository import read_inside
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".j2")
@@ -36,12 +37,12 @@ def render(builder: Builder, sources: list[Source]) -> None:
             rendered.folder = "reference"  # no API server takes these, but the checks read them
 
 
-def read(includes: list[Include], templates: Templates, findings: list[Finding]) -> list[Source]:
+def read(layers: Layers, templates: Templates, findings: list[Finding]) -> list[Source]:
     sources: dict[str, Source] = {}
-    for include in includes:
+    for include in layers.includes:
         try:
             for path in _files(include):
-                source = read_inside(path, include.origin)
+                source = read_inside(path, include.origin, layers.drafts)
                 sources[source.name] = source
                 if source.name.endswith(".j2"):
                     templates.include(source)
@@ -78,4 +79,9 @@ def _variables(builder: Builder) -> dict[str, Any]:
         name: {"namespaces": queue.namespaces, "cohort": queue.cohort}
         for name, queue in builder.spec.queues.items()
     }
-    return {"spec": builder.environment.layers.data, "pools": pools, "queues": queues}
+    return {
+        "spec": builder.environment.layers.data,
+        "pools": pools,
+        "queues": queues,
+        "kueue_api_version": Dialect.of(builder.spec.versions.kueue).api_version,
+    }

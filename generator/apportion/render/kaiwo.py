@@ -8,7 +8,8 @@ from apportion.render.origin import Fields, SpecOrigin
 from apportion.spec import rules
 
 # Kaiwo's CRD embeds this release's types, whatever Kueue the cluster runs.
-_EMBEDDED_KUEUE = "0.12"
+EMBEDDED_KUEUE = "0.12"
+_TYPE = ("apiVersion", "kind")
 _FLAVOR_KEYS = {"nodeTaints": "taints"}
 _LISTS = {
     kinds.TOPOLOGY.name: "topologies",
@@ -28,7 +29,7 @@ _FIELDS: Fields = {
 def render(builder: Builder) -> None:
     _refuse_inexpressible(builder)
     first = len(builder.objects)
-    kueue.render_shared(builder, kueue.Dialect.of(_EMBEDDED_KUEUE), with_taints=False)
+    kueue.render_shared(builder, kueue.Dialect.of(EMBEDDED_KUEUE), standalone=False)
     made, builder.objects = builder.objects[first:], builder.objects[:first]
 
     lists: dict[str, list[Json]] = {key: [] for key in _LISTS.values()}
@@ -49,9 +50,10 @@ def render(builder: Builder) -> None:
 def _fold(builder: Builder, rendered: Rendered) -> tuple[Json, dict[FieldPath, FieldPath]]:
     """A Kueue object as an item of the config, and the fields that stand elsewhere in it."""
     manifest = rendered.manifest
-    body = {key: value for key, value in manifest.data.items() if key not in ("apiVersion", "kind")}
-    if manifest.type in (kinds.TOPOLOGY, kinds.WORKLOAD_PRIORITY_CLASS):
-        return body, {}
+    body = {key: value for key, value in manifest.data.items() if key not in _TYPE}
+    if manifest.type in (kinds.TOPOLOGY, kinds.WORKLOAD_PRIORITY_CLASS):  # these may state their type
+        stated = {key: manifest.data[key] for key in _TYPE if any(rendered.origin.patches_at((key,)))}
+        return stated | body, {}
     metadata = body.pop("metadata", None)
     for key in metadata.keys() - {"name"} if isinstance(metadata, dict) else ():
         message = f"Kaiwo cannot set {dotted(('metadata', key))} on a {manifest.kind}"
@@ -73,6 +75,9 @@ def _local_queues(builder: Builder, rendered: Rendered) -> list[tuple[str, str]]
     name = str(rendered.origin.entry[1])
     found = kueue.local_queues(builder, name, builder.spec.queues[name])
     for (_, local), key in found.items():
+        if own := kueue.own_settings(builder.spec.queues[name], key):
+            why = "Kaiwo's LocalQueues have no settings"
+            builder.refuse(("queues", name, *key), own, ("weight", "stopPolicy"), why)
         if local != name:
             path = ("queues", name, *(key if key[0] == "localQueues" else ["localQueue"]))
             builder.report(

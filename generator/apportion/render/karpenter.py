@@ -11,8 +11,8 @@ from apportion.render.origin import Fields
 from apportion.spec import rules
 from apportion.spec.pools import Pool
 
-_CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type"
-_NODE_CLASS_GROUPS = {"EC2NodeClass": "karpenter.k8s.aws", "AKSNodeClass": "karpenter.azure.com"}
+CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type"
+NODE_CLASS_GROUPS = {"EC2NodeClass": "karpenter.k8s.aws", "AKSNodeClass": "karpenter.azure.com"}
 _FIELDS: Fields = {
     ("spec", "limits"): ("nodes",),
     ("spec", "template", "metadata", "labels"): ("labels",),
@@ -27,7 +27,7 @@ def render_pool(builder: Builder, pool: Pool) -> None:
     if pool.min_nodes:
         hint = "use `min: 0`; nodes appear when pods need them"
         builder.report(rules.UNSUPPORTED, (*path, "nodes", "min"), "a Karpenter pool has no minimum", hint)
-    wanted = {_CAPACITY_TYPE_LABEL: "spot" if entry.spot else "on-demand"}
+    wanted = {CAPACITY_TYPE_LABEL: "spot" if entry.spot else "on-demand"}
     if entry.instance_type:
         wanted[INSTANCE_TYPE_LABEL] = entry.instance_type
     own = [requirement.get("key") for requirement in entry.requirements]
@@ -54,12 +54,12 @@ def _node_class(builder: Builder, pool: Pool) -> Json | None:
         reference: Json | None = to_builtins(written)
         return reference
     kind, _, name = written.partition("/")
-    if kind not in _NODE_CLASS_GROUPS:
+    if kind not in NODE_CLASS_GROUPS:
         hint = "write EC2NodeClass/NAME, AKSNodeClass/NAME, or {group, kind, name}"
         builder.report(
             rules.BAD_VALUE, ("pools", pool.name, "nodeClass"), f"{kind} is not a known kind", hint
         )
-    return {"group": _NODE_CLASS_GROUPS.get(kind, kind), "kind": kind, "name": name}
+    return {"group": NODE_CLASS_GROUPS.get(kind, kind), "kind": kind, "name": name}
 
 
 def _limits(pool: Pool) -> dict[str, str]:

@@ -10,8 +10,8 @@ from apportion.render.builder import Builder
 from apportion.render.origin import Fields
 from apportion.spec import model, rules
 
-_ZONE_LABEL = "topology.kubernetes.io/zone"
-_TARGETS = {
+ZONE_LABEL = "topology.kubernetes.io/zone"
+TARGETS = {
     "Deployment": "apps/v1",
     "ReplicaSet": "apps/v1",
     "StatefulSet": "apps/v1",
@@ -61,12 +61,12 @@ def _spread(builder: Builder, path: FieldPath, name: str, spread: model.Spread) 
 def _target(builder: Builder, path: FieldPath, written: str) -> Json:
     front, _, name = written.rpartition("/")
     api_version, _, kind = front.rpartition("/")
-    if not api_version and kind not in _TARGETS:
-        form = f"write KIND/NAME with {listing(_TARGETS, 'or')}, or GROUP/VERSION/KIND/NAME"
+    if not api_version and kind not in TARGETS:
+        form = f"write KIND/NAME with {listing(TARGETS, 'or')}, or GROUP/VERSION/KIND/NAME"
         builder.report(
-            rules.BAD_VALUE, path, f"{written} is not a known target", near_match(kind, _TARGETS, form)
+            rules.BAD_VALUE, path, f"{written} is not a known target", near_match(kind, TARGETS, form)
         )
-    return {"apiVersion": api_version or _TARGETS.get(kind, ""), "kind": kind, "name": name}
+    return {"apiVersion": api_version or TARGETS.get(kind, ""), "kind": kind, "name": name}
 
 
 def _seconds(builder: Builder, path: FieldPath, written: str) -> int:
@@ -90,11 +90,13 @@ def _subset(builder: Builder, path: FieldPath, subset: model.Subset) -> Json:
             )
     return {
         "name": name,
-        "required": requirements((pool.labels if pool else {}) | _labels(subset)),
+        "required": requirements((pool.labels if pool else {}) | _labels(subset)) + subset.requirements,
         "preferred": [
             {
                 "weight": preference.weight,
-                "preference": {"matchExpressions": requirements(_labels(preference))},
+                "preference": {
+                    "matchExpressions": requirements(_labels(preference)) + preference.requirements
+                },
             }
             for preference in subset.prefer
         ],
@@ -105,7 +107,7 @@ def _subset(builder: Builder, path: FieldPath, subset: model.Subset) -> Json:
 
 
 def _labels(nodes: model.Nodes) -> dict[str, str]:
-    return ({_ZONE_LABEL: nodes.zone} if nodes.zone else {}) | nodes.labels
+    return ({ZONE_LABEL: nodes.zone} if nodes.zone else {}) | nodes.labels
 
 
 def _cap(builder: Builder, path: FieldPath, written: str) -> int | str:

@@ -31,6 +31,7 @@ _QUEUE: Fields = {
 }
 _OWN_NAMESPACES: Fields = {**_QUEUE, ("spec", "namespaceSelector"): lambda *_: ("namespaces",)}
 _PRIORITY: Fields = {("value",): ("value",), ("description",): ("description",)}
+_LAST_TO_STORE = {"v1alpha1": "0.12", "v1beta1": "0.15", "v1beta2": "0.19"}
 
 
 class Dialect(NamedTuple):
@@ -56,10 +57,21 @@ class Dialect(NamedTuple):
             {} if minor >= 15 else {"whenCanBorrow": "Borrow", "whenCanPreempt": "Preempt"},
         )
 
+    def patched(self, builder: Builder, kind: kinds.Kind, entry: FieldPath) -> "Dialect":
+        """An object whose patch sets `apiVersion` is written with that version's field names."""
+        for patch in reversed(builder.patches.find(kind.name, [entry])):
+            if written := patch.body.get("apiVersion"):
+                version = _LAST_TO_STORE.get(str(written).rpartition("/")[2])
+                own = self.cohort_api_version if kind == kinds.COHORT else self.api_version
+                if version and written != own:
+                    return Dialect.of(version)
+                break
+        return self
+
 
 def render(builder: Builder) -> None:
     dialect = Dialect.of(builder.spec.versions.kueue)
-    render_shared(builder, dialect, with_taints=True)
+    render_shared(builder, dialect, standalone=True)
     _cohorts(builder, dialect)
     for name, queue in builder.spec.queues.items():
         for (namespace, local), key in local_queues(builder, name, queue).items():
@@ -68,13 +80,25 @@ def render(builder: Builder) -> None:
                 "name": local,
                 "namespace": namespace,
                 "queue": name,
+                "weight": None,
+                "stop_policy": None,
             }
             fields: Fields = {("metadata", "name"): ("localQueue",), ("metadata", "namespace"): key}
+            if own := own_settings(queue, key):
+                variables |= {
+                    "weight": _weight(builder, ("queues", name, *key), own),
+                    "stop_policy": own.stop_policy,
+                }
+                fields = {
+                    **fields,
+                    ("spec", "fairSharing"): key,
+                    ("spec", "stopPolicy"): (*key, "stopPolicy"),
+                }
             builder.add("kueue/local-queue.yaml.j2", ("queues", name), fields, variables)
 
 
-def render_shared(builder: Builder, dialect: Dialect, *, with_taints: bool) -> None:
-    """The kinds that Kaiwo can express too."""
+def render_shared(builder: Builder, dialect: Dialect, *, standalone: bool) -> None:
+    """The kinds that Kaiwo can express too. Folded into its config, they are not `standalone`."""
     for name, topology in builder.spec.topologies.items():
         short = isinstance(topology, list)
         levels = topology if isinstance(topology, list) else topology.levels
@@ -86,10 +110,10 @@ def render_shared(builder: Builder, dialect: Dialect, *, with_taints: bool) -> N
         fields: Fields = {("spec", "levels"): () if short else ("levels",)}
         builder.add("kueue/topology.yaml.j2", ("topologies", name), fields, variables)
     for name, pool in builder.pools.items():
-        if pool.entry.flavor:
+        if pool.entry.flavor is True:
             own = map(toleration_for, pool.taints) if pool.entry.tolerate else ()
             variables = {"api_version": dialect.api_version, "name": name, "labels": pool.labels}
-            variables["taints"] = pool.taints if with_taints else []
+            variables["taints"] = pool.taints if standalone else []
             variables |= {"tolerations": [*pool.entry.tolerations, *own], "topology": pool.entry.topology}
             builder.add("kueue/resource-flavor.yaml.j2", ("pools", name), _FLAVOR, variables)
     for name, priority in builder.spec.priorities.items():
@@ -97,7 +121,8 @@ def render_shared(builder: Builder, dialect: Dialect, *, with_taints: bool) -> N
         variables |= {"value": priority.value, "description": priority.description}
         builder.add("kueue/workload-priority-class.yaml.j2", ("priorities", name), _PRIORITY, variables)
     for name, queue in builder.spec.queues.items():
-        _cluster_queue(builder, dialect, name, queue)
+        spoken = dialect.patched(builder, kinds.CLUSTER_QUEUE, ("queues", name)) if standalone else dialect
+        _cluster_queue(builder, spoken, name, queue)
 
 
 def local_queues(builder: Builder, name: str, queue: model.Queue) -> dict[tuple[str, str], FieldPath]:
@@ -113,7 +138,7 @@ def local_queues(builder: Builder, name: str, queue: model.Queue) -> dict[tuple[
         builder.report(
             rules.CONFLICT, ("queues", name, "localQueue"), "there is no namespace to put it in", hint
         )
-    for index, written in enumerate(queue.local_queues):
+    for index, written in enumerate(_further(queue)):
         namespace, slash, local = written.partition("/")
         if slash:
             found[namespace, local] = ("localQueues", index)
@@ -121,6 +146,16 @@ def local_queues(builder: Builder, name: str, queue: model.Queue) -> dict[tuple[
             path = ("queues", name, "localQueues", index)
             builder.report(rules.BAD_VALUE, path, f"{written} has no namespace", f"write NAMESPACE/{written}")
     return found
+
+
+def own_settings(queue: model.Queue, key: FieldPath) -> model.LocalQueue | None:
+    """The long form of the LocalQueue that a key asks for, if it has one."""
+    written = queue.local_queues[int(key[1])] if key[0] == "localQueues" else None
+    return written if isinstance(written, model.LocalQueue) else None
+
+
+def _further(queue: model.Queue) -> list[str]:
+    return [local if isinstance(local, str) else local.name for local in queue.local_queues]
 
 
 def named_namespaces(namespaces: list[str]) -> Json:
@@ -144,7 +179,7 @@ def _cluster_queue(builder: Builder, dialect: Dialect, name: str, queue: model.Q
         key: dialect.stop_words.get(key, word) if word == "MayStopSearch" else word
         for key, word in (to_builtins(queue.flavor_fungibility) or {}).items()
     }
-    namespaces = sorted({*queue.namespaces, *(local.partition("/")[0] for local in queue.local_queues)})
+    namespaces = sorted({*queue.namespaces, *(local.partition("/")[0] for local in _further(queue))})
     selectors = {None: named_namespaces(namespaces), "all": {}, "none": None}
     written = queue.namespace_selector
     checks = [
@@ -188,7 +223,7 @@ def _cohorts(builder: Builder, dialect: Dialect) -> None:
             variables = {
                 "api_version": dialect.cohort_api_version,
                 "name": name,
-                "parent_field": dialect.parent_field,
+                "parent_field": dialect.patched(builder, kinds.COHORT, ("cohorts", name)).parent_field,
                 "parent": cohort.parent,
                 "weight": _weight(builder, ("cohorts", name), cohort),
                 "groups": resource_groups(builder.environment, (name, "cohorts"), cohort, cohort.parent),
@@ -196,7 +231,7 @@ def _cohorts(builder: Builder, dialect: Dialect) -> None:
             builder.add("kueue/cohort.yaml.j2", ("cohorts", name), _COHORT, variables)
 
 
-def _weight(builder: Builder, entry: FieldPath, holder: model.Holder) -> str | None:
+def _weight(builder: Builder, entry: FieldPath, holder: model.Holder | model.LocalQueue) -> str | None:
     if holder.weight is None:
         return None
     return quantity.spell("weight", builder.quantity((*entry, "weight"), holder.weight))

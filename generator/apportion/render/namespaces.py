@@ -8,7 +8,7 @@ from apportion.render.builder import Builder
 from apportion.spec import model, rules
 
 # The Kueue that Kaiwo ships manages jobs only in namespaces with this label.
-_KAIWO_LABELS = {"kueue-managed": "true"}
+KAIWO_LABELS = {"kueue-managed": "true"}
 # Device plugins mount host paths, which the other Pod Security levels forbid.
 _PLUGIN_LABELS = {"pod-security.kubernetes.io/enforce": "privileged"}
 
@@ -46,10 +46,10 @@ def _claims(spec: model.Spec) -> Iterator[Claim]:
             yield (
                 namespace,
                 ("queues", name, "namespaces", index),
-                _KAIWO_LABELS if spec.scheduler == "kaiwo" else {},
+                KAIWO_LABELS if spec.scheduler == "kaiwo" else {},
             )
     for name, device in spec.devices.items():
-        if any(spec.pools[pool].state != "absent" for pool in device.pools):
+        if device.provisioning is True and any(spec.pools[pool].state != "absent" for pool in device.pools):
             yield devices.namespace_of(device), ("devices", name, "namespace"), _PLUGIN_LABELS
     for name, own in spec.namespaces.items():
         yield name, ("namespaces", name), own.labels

@@ -81,8 +81,10 @@ def _lines(
 
 
 def _filler(resource: str, unmetered: list[str]) -> str:
-    if resource not in unmetered:
-        return "0"
+    return ample(resource) if resource in unmetered else "0"
+
+
+def ample(resource: str) -> str:
     return AMPLE_BYTES if is_bytes(resource) else AMPLE_COUNT
 
 

@@ -8,6 +8,7 @@ from apportion.spec.layers import Layers
 from apportion.spec.model import Spec
 from apportion.spec.pools import Pool, resolve_pool
 from apportion.spec.references import check_references
+from apportion.spec.repository import Drafts
 from apportion.spec.shapes import check_versions, conform
 from apportion.spec.shares import Grant, HolderKey, divide
 from apportion.spec.values import Values
@@ -21,11 +22,13 @@ class Environment(Struct):
     grants: dict[str, dict[HolderKey, Grant]]  # by pool
 
 
-def load_environment(name: str, file: str, findings: list[Finding]) -> Environment:
+def load_environment(
+    name: str, file: str, findings: list[Finding], drafts: Drafts | None = None
+) -> Environment:
     """Resolve as much as can be. Faults go to `findings`; one that leaves nothing to work on is a Refusal."""
     found: list[Finding] = []
     try:
-        layers = Layers(file, found)
+        layers = Layers(file, found, drafts)
         # Without its version the rest of a spec can still be judged.
         if "version" not in layers.data and layers.complete:
             found.append(

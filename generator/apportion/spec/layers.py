@@ -12,7 +12,7 @@ from apportion.kube.findings import Finding, Location, Origin, Refusal, near_mat
 from apportion.kube.manifest import FileOrigin
 from apportion.kube.rules import LIMIT
 from apportion.spec import rules
-from apportion.spec.repository import confine, read_inside
+from apportion.spec.repository import Drafts, confine, read_inside
 from apportion.spec.shapes import conform
 
 MAX_LAYERS = 100
@@ -63,8 +63,8 @@ class Layer(Struct):
 class Layers:
     """`data` is the merged spec, without `extends`, `include` and any `patch`, which do not merge."""
 
-    def __init__(self, file: str, findings: list[Finding]) -> None:
-        self.findings = findings
+    def __init__(self, file: str, findings: list[Finding], drafts: Drafts | None = None) -> None:
+        self.findings, self.drafts = findings, drafts
         self.layers: dict[str, Layer] = {}
         self.data: Json = {}
         self.patches: list[Patch] = []
@@ -109,7 +109,7 @@ class Layers:
         self.data = self._merge(self.data, layer.data, (), layer)
 
     def _read(self, file: str, named_at: Origin | None) -> Layer:
-        source = read_inside(file, named_at)
+        source = read_inside(file, named_at, self.drafts)
         documents = read_documents(source, self.findings, keys_as_typed=True)
         filled = [index for index, document in enumerate(documents) if document is not None] or [0]
         if len(filled) > 1:
@@ -175,7 +175,7 @@ class Layers:
 
     def _merge(self, base: Any, over: Json, path: FieldPath, layer: Layer) -> Json:
         """JSON Merge Patch, except that an amount replaces as a whole and a null must remove something."""
-        merged = dict(base) if isinstance(base, dict) and not _is_amount(path) else {}
+        merged = dict(base) if isinstance(base, dict) and not is_amount(path) else {}
         for key, value in over.items():
             if isinstance(value, dict):
                 merged[key] = self._merge(merged.get(key), value, (*path, key), layer)
@@ -192,7 +192,7 @@ class Layers:
             self.findings.append(rules.NULL_REMOVES_NOTHING.at(location, message, hint))
 
 
-def _is_amount(path: FieldPath) -> bool:
+def is_amount(path: FieldPath) -> bool:
     return (len(path) == 5 and path[2] == "quota") or (len(path) == 3 and path[2] == "setAside")
 
 
@@ -203,12 +203,12 @@ def _lengthen_quotas(layer: Layer) -> None:
         for name, holder in holders.items() if isinstance(holders, dict) else ():
             quotas = holder.get("quota") if isinstance(holder, dict) else None
             for pool, quota in quotas.items() if isinstance(quotas, dict) else ():
-                if quota is not None and not _is_long(quota):
+                if quota is not None and not is_long_quota(quota):
                     holder["quota"][pool] = {"nominal": quota}
                     layer.short.add((section, name, "quota", pool))
 
 
-def _is_long(quota: Any) -> bool:
+def is_long_quota(quota: Any) -> bool:
     """A mistyped `nominal` must not pass for a resource."""
     if not isinstance(quota, dict):
         return False

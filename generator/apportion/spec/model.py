@@ -18,6 +18,7 @@ Quantities = dict[str, Written]
 Amount = Written | Quantities
 Provider = Literal["none", "coreweave", "karpenter"]
 Search = Literal["MayStopSearch", "TryNextFlavor"]
+StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 
 
@@ -95,7 +96,10 @@ class Pool(Patchable):
         doc("`draining` sets every quota on the pool to zero; `absent` drops it and all that names it."),
     ] = "active"
     provider: Annotated[Provider | None, doc("This pool's provider, if it is not the environment's.")] = None
-    flavor: Annotated[bool, doc("With false, no flavor is rendered and no queue can hold quota here.")] = True
+    flavor: Annotated[
+        bool | Literal["external"],
+        doc("With false there is no flavor, and so no quota. An `external` one is not rendered from here."),
+    ] = True
     node_class: Annotated[
         str | NodeClass | None,
         doc("Karpenter only: `EC2NodeClass/NAME`, `AKSNodeClass/NAME` or the long form."),
@@ -117,7 +121,10 @@ class Away(Entry):
     """One attempt to run away from home."""
 
     priority: Annotated[int, doc("The priority that jobs have there.")]
-    pools: Annotated[list[str | AwayPool], doc("The pools whose taints they tolerate for this attempt.")]
+    pools: Annotated[list[str | AwayPool], doc("The pools whose taints they tolerate for this attempt.")] = []
+    pool: Annotated[str | None, doc("One such pool, under Armada's deprecated `wellKnownNodeTypeName`.")] = (
+        None
+    )
 
 
 class ArmadaLimits(Entry, kw_only=True):
@@ -201,6 +208,16 @@ class AdmissionCheck(Entry):
     pools: Annotated[list[str], doc("The pools on which it runs; by default all.")] = []
 
 
+class LocalQueue(Entry):
+    """A LocalQueue with settings of its own."""
+
+    name: Annotated[str, doc("`namespace/name`.")]
+    weight: Annotated[Written | None, doc("Its weight in admission fair sharing.")] = None
+    stop_policy: Annotated[StopPolicy | None, doc("Stop admitting its jobs; HoldAndDrain also evicts.")] = (
+        None
+    )
+
+
 class ArmadaQueue(Entry):
     """The rest of an Armada queue."""
 
@@ -220,7 +237,8 @@ class Queue(Holder):
         str | list[str] | None, doc("The name or names of the LocalQueues there; by default the queue's.")
     ] = None
     local_queues: Annotated[
-        list[str], doc("Further LocalQueues as `namespace/name`, in namespaces that are owned elsewhere.")
+        list[str | LocalQueue],
+        doc("Further LocalQueues as `namespace/name`. They bring no Namespace with them."),
     ] = []
     namespace_selector: Annotated[
         Literal["all", "none"] | Json | None, doc("Who may use it: `all`, `none`, or a label selector.")
@@ -232,9 +250,7 @@ class Queue(Holder):
         Literal["BestEffortFIFO", "StrictFIFO"] | None,
         doc("Whether a job that does not fit blocks later ones."),
     ] = None
-    stop_policy: Annotated[
-        Literal["None", "Hold", "HoldAndDrain"] | None, doc("Stop admitting; HoldAndDrain also evicts.")
-    ] = None
+    stop_policy: Annotated[StopPolicy | None, doc("Stop admitting; HoldAndDrain also evicts.")] = None
     admission_checks: Annotated[list[str | AdmissionCheck], doc("Checks that a job must pass to start.")] = []
     priorities: Annotated[
         list[str] | None, doc("The only priorities that its jobs may use; enforced in the cluster.")
@@ -271,6 +287,10 @@ class Device(Patchable, kw_only=True):
         Count | None, doc("Intel only: devices on a node, which adds their work queues to capacity.")
     ] = None
     image: Annotated[str | None, doc("The plugin's image, in place of the pinned one.")] = None
+    provisioning: Annotated[
+        bool | str,
+        doc("Intel's operator only: your own ConfigMap of work queues, or false to leave them as they are."),
+    ] = True
     init_image: Annotated[str | None, doc("Intel only: the image that sets up the work queues.")] = None
     namespace: Annotated[str | None, doc("By default device-plugins, or the Intel operator's own.")] = None
 
@@ -278,6 +298,7 @@ class Device(Patchable, kw_only=True):
 class Nodes(Entry, kw_only=True):
     zone: Annotated[str | None, doc("Only nodes in this zone.")] = None
     labels: Annotated[Labels, doc("Only nodes with these labels.")] = {}
+    requirements: Annotated[list[Json], doc("Further `matchExpressions` on the nodes' labels.")] = []
 
 
 class Preference(Nodes):
@@ -311,6 +332,14 @@ class Spread(Patchable, kw_only=True):
     ] = None
 
 
+class ArmadaSettings(Entry):
+    """What is rendered for Armada."""
+
+    components: Annotated[
+        list[Literal["scheduler", "server", "executor"]], doc("Those whose Helm values are rendered.")
+    ] = field(default_factory=lambda: ["scheduler", "server", "executor"])
+
+
 class Spec(Entry):
     """One environment."""
 
@@ -320,6 +349,7 @@ class Spec(Entry):
     provider: Annotated[Provider, doc("What makes the nodes; with `none` they exist already.")] = "none"
     versions: Annotated[Versions, doc("What runs in the cluster.")] = Versions()
     sync: Annotated[Sync | None, doc("The tool that applies the output.")] = None
+    armada: Annotated[ArmadaSettings, doc("Read only by Armada.")] = field(default_factory=ArmadaSettings)
     topologies: Annotated[dict[str, list[str] | Topology], doc("By name: node labels, widest first.")] = {}
     pools: Annotated[dict[str, Pool], doc("Node pools by name.")] = {}
     unmetered: Annotated[

@@ -157,7 +157,7 @@ def _measure_node(pool: Pool, spec: model.Spec, values: Values) -> None:
         resource: max(amount - reserved.get(resource, 0), 0) for resource, amount in pool.capacity.items()
     }
     for device in spec.devices.values():
-        if node and pool.name in device.pools:
+        if node and pool.name in device.pools and device.provisioning is True:  # else `capacity` says it
             node = advertised(node, device)
     pool.node = node
     gpus = [resource for resource, amount in node.items() if amount and is_gpu(resource)]
@@ -170,7 +170,7 @@ def _set_aside(pool: Pool, written: model.Amount, values: Values) -> None:
     if isinstance(amount, Portion) and amount.unit == "rest":
         values.report(rules.BAD_VALUE, path, "`rest` is for queues", "write an amount such as `2 nodes`")
         return
-    wanted = amount if isinstance(amount, dict) else pool.worth(amount)
+    wanted = amount if isinstance(amount, dict) else pool.worth(amount) if amount.number else {}
     if pool.offer is None:
         if wanted:
             message = f"nothing can be set aside without the size of pool {pool.name}"

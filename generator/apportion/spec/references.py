@@ -62,6 +62,7 @@ def _armada_references(spec: model.Spec) -> Iterator[Reference]:
         path = ("priorities", name, "armada")
         yield from _each((*path, "home"), "pools", priority.armada.home)
         for index, away in enumerate(priority.armada.away):
+            yield (*path, "away", index, "pool"), "pools", away.pool
             for position, pool in enumerate(away.pools):
                 named = pool if isinstance(pool, str) else pool.name
                 yield (*path, "away", index, "pools", position, "name"), "pools", named

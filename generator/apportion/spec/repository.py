@@ -1,6 +1,7 @@
 """The folders of a user's repository, whose root is the working directory, and the fence around them."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from apportion.kube.findings import Location, Origin, Refusal, near_match
@@ -11,6 +12,8 @@ ENVIRONMENTS = "environments"
 OUT = "out"
 CRDS = "crds"
 TEMPLATES = "templates"
+
+Drafts = Mapping[str, Source]  # files that are not written yet, by their real path from the root
 
 
 def spec_files() -> dict[str, str]:
@@ -36,9 +39,11 @@ def confine(path: str, named_by: Origin | None = None) -> str:
     )
 
 
-def read_inside(path: str, named_by: Origin | None = None) -> Source:
-    """Read a file of the repository."""
+def read_inside(path: str, named_by: Origin | None = None, drafts: Drafts | None = None) -> Source:
+    """Read a file of the repository, or the draft that is to take its place."""
     file = confine(path, named_by)
+    if drafts and file in drafts:
+        return drafts[file]
     if not os.path.isfile(file):
         folder = os.path.dirname(file) or "."
         siblings = os.listdir(folder) if os.path.isdir(folder) else []
