@@ -1,7 +1,71 @@
+import re
+from typing import TYPE_CHECKING
+
 import click
+
+from apportion.cli import options
+from apportion.cli.output import Output
+from apportion.kube.findings import has_errors
+from apportion.kube.words import listing, plural, printable
+
+if TYPE_CHECKING:
+    from apportion.importer.adopt import Imported
+
+
+def _label(_: click.Context, __: click.Parameter, value: str) -> str:
+    if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", value):
+        raise click.BadParameter(f"{value!r} is not a name; use lower-case letters, digits and -")
+    return value
+
+
+def _file_name(_: click.Context, __: click.Parameter, value: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", value, re.ASCII) or value.endswith((".yaml", ".yml", ".json")):
+        raise click.BadParameter(f"{value!r} is not a name; the environment's comes first, such as prod")
+    return value
 
 
 @click.command("import")
-def command() -> None:
-    """Write a spec from existing manifests and node dumps."""
-    raise click.UsageError("this command is not finished")
+@click.argument("name", callback=_file_name)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.input_path)
+@click.option(
+    "-n",
+    "--namespace",
+    default="default",
+    show_default=True,
+    callback=_label,
+    help="For objects that need a namespace and have none.",
+)
+@options.context
+@options.reporting()
+def command(
+    output: Output, name: str, paths: tuple[str, ...], namespace: str, context_file: str | None
+) -> None:
+    """Write environments/NAME.yaml from existing manifests and node dumps.
+
+    PATH is a file, a folder or - for standard input, with manifests or the output of `kubectl get -o yaml`.
+    The spec is written only if it renders the same objects, and no existing file is changed.
+    """
+    from apportion.importer.adopt import adopt
+
+    imported = adopt(name, paths, namespace, context_file)
+    output.finish(
+        imported.findings,
+        "\n".join(map(printable, _summary(name, imported))),
+        created=imported.files,
+        objects=imported.objects,
+        nodes=imported.nodes,
+        included=[{"group": manifest.group, "object": manifest.ref} for manifest in imported.included],
+        changes=[],
+    )
+
+
+def _summary(name: str, imported: "Imported") -> list[str]:
+    counts = {"object": imported.objects, "node": imported.nodes}
+    lines = [f"Wrote {imported.files[0]} from {listing(plural(n, noun) for noun, n in counts.items() if n)}."]
+    if imported.included:
+        lines.append("Kept as they are, under `include`:")
+        lines += (f"  {manifest.ref.removesuffix('/')}" for manifest in imported.included)
+    if imported.objects:
+        lines.append("Proved with diff: no changes. It renders the same objects, but for sync annotations.")
+    first = "mend the errors, which the original has too, then " if has_errors(imported.findings) else ""
+    return [*lines, f"Next: {first}check `versions` in the spec, and run apportion render {name}"]

@@ -1,1 +1,1 @@
-"""Manifests to a spec."""
+"""Existing manifests and node dumps to a spec that renders the same objects."""

@@ -1,0 +1,106 @@
+"""The import: describe the objects in the spec's terms, patch the rest, prove it, and only then write."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from apportion.importer import armada, devices, kaiwo, kruise, kueue, node_pools, rules, sizes
+from apportion.importer.draft import Draft
+from apportion.importer.files import spec_file
+from apportion.importer.intake import Original, take_in
+from apportion.importer.patches import add_patches
+from apportion.importer.trial import Trial
+from apportion.kube.findings import Finding, Location, Refusal
+from apportion.kube.manifest import Identity, Manifest
+from apportion.kube.versions import Versions
+from apportion.kube.words import listing
+from apportion.pipeline.inputs import read_paths
+from apportion.spec.repository import confine, spec_files
+
+# In order: pools are complete before anything refers to them.
+DESCRIBERS: tuple[Callable[[Draft], None], ...] = (
+    kaiwo.open_config,
+    node_pools.describe,
+    armada.describe,
+    kueue.describe_flavors,
+    sizes.describe,
+    node_pools.settle,
+    kueue.describe_tolerations,
+    kueue.describe_queues,
+    kruise.describe,
+    devices.describe,
+)
+_MOST_DRAFTS = 6
+
+
+class Imported(Struct):
+    files: list[str]  # the spec first
+    objects: int
+    nodes: int
+    included: list[Manifest]
+    versions: Versions
+    findings: list[Finding]
+
+
+def adopt(name: str, paths: Sequence[str], namespace: str, context: str | None) -> Imported:
+    _refuse_existing([spec_files().get(name, spec_file(name))])
+    original = take_in(read_paths(paths, context), namespace)
+    draft, trial = _reproduce(name, original)
+    texts = trial.files.texts
+    _refuse_existing(list(texts))
+    _write(texts)
+    return Imported(
+        sorted(texts, key=lambda file: file != trial.files.spec),
+        len(original.cluster.verdicts),
+        len(original.nodes),
+        [verdict.manifest for verdict in trial.files.included],
+        draft.context.versions,
+        [*original.findings, *draft.findings, *trial.findings],
+    )
+
+
+def _reproduce(name: str, original: Original) -> tuple[Draft, Trial]:
+    """An object that entries and patches cannot reproduce is included instead; in the end, every one is."""
+    everything = {verdict.stored.identity for verdict in original.cluster.verdicts}
+    excluded: set[Identity] = set()
+    for drafts_left in reversed(range(_MOST_DRAFTS)):
+        draft = Draft(original, excluded)
+        for describe in DESCRIBERS:
+            describe(draft)
+        trial, stubborn = Trial(name, draft), set[Identity]()
+        if trial.rendered and not trial.is_exact and not (stubborn := add_patches(draft, trial)):
+            trial = Trial(name, draft)
+        if trial.is_exact:
+            return draft, trial
+        if excluded == everything:
+            break
+        blamed = (stubborn or trial.at_fault) - excluded
+        excluded = excluded | blamed if blamed and drafts_left > 1 else everything
+    changed = listing(sorted(f"{kind}/{name}" for _, kind, _, name in trial.at_fault))
+    message = f"the spec would change {changed}" if changed else "no spec renders just these objects"
+    hint = "import into an empty folder with -C DIR, and move the files over"
+    raise Refusal(*trial.findings, rules.NOT_REPRODUCED.at(Location(trial.files.spec), message, hint))
+
+
+def _refuse_existing(files: list[str]) -> None:
+    hint = "choose another name, or remove the file"
+    if found := [file for file in files if os.path.lexists(file)]:
+        raise Refusal(*(rules.ALREADY_EXISTS.at(Location(file), f"{file} exists", hint) for file in found))
+
+
+def _write(texts: dict[str, str]) -> None:
+    """All of the files or none."""
+    written: list[Path] = []
+    try:
+        for file, text in texts.items():
+            path = Path(confine(file))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("xb") as stream:
+                written.append(path)
+                stream.write(text.encode())
+    except BaseException:
+        for path in written:
+            path.unlink()
+        raise

@@ -1,0 +1,71 @@
+"""`apportion set`: edit in memory, build what the edit reaches, and write only if nothing new is wrong."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct, structs
+
+from apportion.kube.fields import dotted
+from apportion.kube.findings import Finding, Refusal
+from apportion.kube.source import Source
+from apportion.pipeline.build import build
+from apportion.spec.edit import assign
+from apportion.spec.edit.keys import split_assignment
+from apportion.spec.layers import Layers
+from apportion.spec.repository import spec_files
+
+
+class Amended(Struct):
+    findings: list[Finding] = []
+    keys: dict[str, str] = {}  # those that changed, each with its file
+    environments: list[str] = []  # those whose output is now stale
+
+
+def amend(name: str, assignments: Sequence[str], fails: Callable[[Iterable[Finding]], bool]) -> Amended:
+    """Raises Misspelled for an assignment that cannot be read."""
+    parsed, specs = [split_assignment(assignment) for assignment in assignments], spec_files()
+    readers = _readers({other: file for other, file in specs.items() if other != name})
+    keys, contents, drafts = {}, dict[str, bytes](), dict[str, Source]()
+    for words, text in parsed:
+        if edit := assign(Layers(specs[name], [], drafts), readers, words, text, contents):
+            keys[dotted(edit.key)], contents[edit.file] = edit.file, edit.content
+            drafts[edit.file] = Source.decode(edit.file, edit.content)
+    reached = sorted({name}.union(*(readers.get(file, ()) for file in drafts)))
+    findings = [finding for each in reached for finding in build(each, specs[each], drafts).findings]
+    if fails(findings):  # a broken spec can be mended a step at a time
+        known = {_gist(finding) for each in reached for finding in build(each, specs[each]).findings}
+        if fails(finding for finding in findings if _gist(finding) not in known):
+            return Amended(findings)
+    for file, content in contents.items():
+        _replace(file, content)
+    return Amended(findings, keys, reached if keys else [])
+
+
+def _readers(specs: dict[str, str]) -> dict[str, list[str]]:
+    """By file, the environments that are built on it."""
+    readers: dict[str, list[str]] = {}
+    for name, file in specs.items():
+        with contextlib.suppress(Refusal):
+            for layer in Layers(file, []).layers:
+                readers.setdefault(layer, []).append(name)
+    return readers
+
+
+def _gist(finding: Finding) -> Finding:
+    """Without the lines, which an edit moves."""
+    return structs.replace(finding, location=None, hint="", notes=())
+
+
+def _replace(file: str, content: bytes) -> None:
+    descriptor, temporary = tempfile.mkstemp(prefix=".", dir=os.path.dirname(file))
+    try:
+        with open(descriptor, "wb") as stream:
+            stream.write(content)
+        shutil.copymode(file, temporary)
+        os.replace(temporary, file)
+    except BaseException:
+        os.unlink(temporary)
+        raise

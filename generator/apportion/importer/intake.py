@@ -1,0 +1,125 @@
+"""Sorting the input into what is to be reproduced, the nodes, and what is left out."""
+
+from collections import Counter
+
+from msgspec import Struct, json, structs
+
+from apportion.cluster.pools import Pool
+from apportion.cluster.view import Cluster
+from apportion.gate.admission import Gate
+from apportion.importer import rules
+from apportion.importer.versions import admit_at_likely_versions
+from apportion.kube import kinds
+from apportion.kube.armada import config_path
+from apportion.kube.fields import Json, dig, merge_patch
+from apportion.kube.findings import Finding, Location, Refusal
+from apportion.kube.manifest import Manifest, of_kind
+from apportion.kube.rules import NOT_AN_OBJECT, REPEATED_KEY
+from apportion.kube.words import listing, plural
+from apportion.pipeline.examine import admit
+from apportion.pipeline.inputs import Inputs
+from apportion.pipeline.rules import NO_INPUT
+from apportion.review.live import declared
+
+# Where each of Armada's charts has its configuration, and the sections of that which are policy.
+_ARMADA_VALUES = {
+    kinds.ARMADA_SCHEDULER.name: (("scheduler", "applicationConfig"), ("scheduling",)),
+    kinds.ARMADA_SERVER.name: (("applicationConfig",), ("submission",)),
+    kinds.ARMADA_EXECUTOR.name: (("applicationConfig",), ("application", "kubernetes")),
+}
+
+
+class Original(Struct):
+    """`cluster` holds the objects that must come out again."""
+
+    cluster: Cluster
+    nodes: list[Pool]
+    findings: list[Finding]
+
+
+def take_in(inputs: Inputs, namespace: str) -> Original:
+    findings = inputs.findings
+    if any(f.severity == "error" and f.rule not in (NOT_AN_OBJECT.name, REPEATED_KEY.name) for f in findings):
+        raise Refusal(*findings)  # a spec without an unreadable file's objects would have them pruned
+    gate = Gate(inputs.context.versions, [*inputs.crds, *of_kind(inputs.manifests, kinds.CRD)])
+    has_kaiwo = bool(of_kind(inputs.manifests, kinds.KAIWO_QUEUE_CONFIG))
+    objects: dict[bytes, Manifest] = {}  # an object that is given twice counts once
+    nodes: dict[str, Manifest] = {}
+    made = []
+    for manifest in inputs.manifests:
+        if manifest.type == kinds.NODE:
+            nodes[manifest.name] = manifest
+        elif manifest.type == kinds.SECRET:
+            hint = "keep it in a secret store, and out of the application that will be pruned"
+            message = "a Secret is never written into the repository"
+            findings.append(rules.LEFT_OUT.on(manifest, (), message, hint, severity="warning"))
+        elif _is_made_by_a_controller(manifest, has_kaiwo):
+            made.append(manifest)
+        else:
+            is_values = manifest.group == kinds.ARMADA and manifest.kind in _ARMADA_VALUES
+            data = _policy(manifest, findings) if is_values else _placed(manifest, gate, namespace)
+            objects[json.encode(data, order="sorted")] = Manifest.of(data, manifest.origin)
+    if made:
+        counts = (plural(count, kind) for kind, count in Counter(found.kind for found in made).items())
+        message = f"left out what controllers made, and will make again: {listing(counts)}"
+        findings.append(rules.LEFT_OUT.at(made[0].origin.locate(()), message, "import their owners"))
+    if not objects and not nodes:
+        hint = "name manifests, or the output of `kubectl get -o yaml`"
+        raise Refusal(*findings, NO_INPUT.at(Location("."), "there is nothing to import", hint))
+    cluster = admit_at_likely_versions(
+        structs.replace(inputs, manifests=[*objects.values()]), [*nodes.values()]
+    )
+    sized = admit(Inputs(manifests=[_essentials(node) for node in nodes.values()]))
+    return Original(cluster, sized.cluster.pools, findings + sized.findings)
+
+
+def _is_made_by_a_controller(manifest: Manifest, has_kaiwo: bool) -> bool:
+    """Queues that are imported without the KaiwoQueueConfig that made them are being taken over."""
+    if manifest.group == kinds.KUEUE and manifest.kind != "Workload" and not has_kaiwo:
+        return False
+    owners = dig(manifest.data, "metadata", "ownerReferences")
+    return isinstance(owners, list) and any(dig(owner, "controller") for owner in owners)
+
+
+def _placed(manifest: Manifest, gate: Gate, namespace: str) -> Json:
+    """With a namespace if, and only if, its kind has one."""
+    data, wanted = declared(manifest), gate.identity(manifest)[2]
+    if wanted == manifest.namespace or not isinstance(data.get("metadata"), dict):
+        return data
+    placed: Json = merge_patch(data, {"metadata": {"namespace": namespace if wanted else None}})
+    return placed
+
+
+def _policy(manifest: Manifest, findings: list[Finding]) -> Json:
+    """One of Armada's files as Helm values. The rest of such a file holds passwords."""
+    root, sections = _ARMADA_VALUES[manifest.kind]
+    written = config_path(manifest.data)
+    levels = [(written[:depth], (step,)) for depth, step in enumerate(written)] + [(written, sections)]
+    if others := [key for path, kept in levels for key in dig(manifest.data, *path) if key not in kept]:
+        message = (
+            f"only {listing(sections)} is imported, and not {listing(others)}, where passwords may stand"
+        )
+        hint = "keep the rest in a values file of your own, and give Helm both"
+        findings.append(rules.LEFT_OUT.at(Location(_file_of(manifest), 1), message, hint, severity="warning"))
+    data = {key: value for key, value in dig(manifest.data, *written).items() if key in sections}
+    for step in reversed(root):
+        data = {step: data}
+    return data
+
+
+def _file_of(manifest: Manifest) -> str:
+    return (manifest.origin.locate(()) or Location("-")).file
+
+
+def _essentials(node: Manifest) -> Manifest:
+    """Most of a Node is its images and its history, which need no judging."""
+    wanted = {
+        "metadata": ("name", "labels"),
+        "spec": ("taints", "unschedulable"),
+        "status": ("allocatable",) if dig(node.data, "status", "allocatable") else ("capacity",),
+    }
+    parts = {
+        part: {key: value for key in keys if (value := dig(node.data, part, key)) is not None}
+        for part, keys in wanted.items()
+    }
+    return Manifest.of({"apiVersion": "v1", "kind": node.kind} | parts, node.origin)

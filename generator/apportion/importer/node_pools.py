@@ -1,0 +1,91 @@
+"""CoreWeave's and Karpenter's NodePools as pools."""
+
+from collections import Counter
+
+from apportion.cluster.providers import COREWEAVE_TYPES, INSTANCE_TYPE_LABEL, NODES_PER_RACK
+from apportion.importer.draft import Draft, bare, said, spelled
+from apportion.kube import kinds
+from apportion.kube.fields import Json, dig
+from apportion.kube.selectors import requirements
+from apportion.kube.taints import spell_taint
+from apportion.render.karpenter import CAPACITY_TYPE_LABEL, NODE_CLASS_GROUPS
+
+
+def describe(draft: Draft) -> None:
+    for provider, kind, read in (
+        ("coreweave", kinds.COREWEAVE_NODE_POOL, _coreweave),
+        ("karpenter", kinds.KARPENTER_NODE_POOL, _karpenter),
+    ):
+        for pool in draft.objects(kind):
+            if pool.name not in draft.section("pools"):
+                entry = draft.add("pools", pool, provider=provider, **read(pool.data.get("spec") or {}))
+                entry["flavor"] = False
+
+
+def settle(draft: Draft) -> None:
+    """Once all pools are there: name the usual provider at the top, and give each known type its size."""
+    pools = draft.section("pools")
+    for name, pool in pools.items():
+        if draft.spec.get("scheduler") == "armada":
+            pool.pop("flavor", None)
+        if pool.get("provider") == "coreweave" and "capacity" not in pool:
+            known, supply = COREWEAVE_TYPES.get(pool["instanceType"]), draft.original.cluster.supply.get(name)
+            offer = draft.resolve(name).offer or {}
+            if not known:
+                pool["capacity"] = {}
+            elif supply and any(supply.promised.get(resource, 0) > has for resource, has in offer.items()):
+                pool["capacity"] = spelled(known.capacity)  # the quotas leave no room for our reservation
+    providers = Counter(pool.get("provider", "none") for pool in pools.values())
+    if (usual := max(providers, key=providers.__getitem__, default="none")) != "none":
+        draft.spec["provider"] = usual
+        for pool in pools.values():
+            if pool.setdefault("provider", "none") == usual:
+                del pool["provider"]
+
+
+def _coreweave(spec: Json) -> Json:
+    nodes = spec.get("targetNodes", spec.get("targetRacks", 0) * NODES_PER_RACK)
+    return {
+        "instanceType": spec["instanceType"],
+        "nodes": {"min": spec["minNodes"], "max": spec["maxNodes"]} if spec.get("autoscaling") else nodes,
+        "spot": spec.get("computeClass") == "spot",
+        "labels": spec.get("nodeLabels"),
+        "taints": _taints(spec.get("nodeTaints")),
+    }
+
+
+def _karpenter(spec: Json) -> Json:
+    template = dig(spec, "template", "spec") or {}
+    reference, most = template.get("nodeClassRef") or {}, bare(dig(spec, "limits", "nodes"))
+    is_known = NODE_CLASS_GROUPS.get(reference.get("kind", "")) == reference.get("group")
+    labels = dig(spec, "template", "metadata", "labels") or {}
+    return {
+        **_requirements(template.get("requirements") or [], labels),
+        "nodes": {"max": most} if isinstance(most, int) else None,
+        "nodeClass": f"{reference['kind']}/{reference['name']}" if reference and is_known else reference,
+        "labels": labels,
+        "taints": _taints(template.get("taints")),
+    }
+
+
+def _requirements(written: list[Json], labels: Json) -> Json:
+    """The renderer always settles the capacity type, so a pool that leaves it open is left to a patch."""
+    keys = Counter(requirement["key"] for requirement in written)
+    if CAPACITY_TYPE_LABEL not in keys and CAPACITY_TYPE_LABEL not in labels:
+        return {}
+    only = {
+        key: value
+        for requirement in written
+        for key, value in [(requirement["key"], dig(requirement, "values", 0))]
+        if keys[key] == 1 and key not in labels and [requirement] == requirements({key: value})
+        if key == INSTANCE_TYPE_LABEL or (key == CAPACITY_TYPE_LABEL and value in ("spot", "on-demand"))
+    }
+    return said(
+        instanceType=only.get(INSTANCE_TYPE_LABEL),
+        spot=only.get(CAPACITY_TYPE_LABEL) == "spot",
+        requirements=[requirement for requirement in written if requirement["key"] not in only],
+    )
+
+
+def _taints(taints: list[Json] | None) -> list[str]:
+    return [spell_taint(taint) for taint in taints or ()]
