@@ -37,6 +37,7 @@ def command(
     from apportion.kube.versions import Versions
     from apportion.pipeline import inputs, rules, workers
     from apportion.pipeline.validate import Validation
+    from apportion.report.systems import assumption
     from apportion.spec.repository import OUT
 
     if paths and names:
@@ -64,7 +65,6 @@ def command(
     summary += f" in {len(results)} environments." if len(results) > 1 else "."
     assumed = structs.asdict(Versions()) if any(result.assumed_versions for result in results) else None
     if assumed:
-        versions = ", ".join(f"{system} {version}" for system, version in assumed.items())
-        summary += f"\nAssumed {versions}; --context FILE sets others."
+        summary += f"\n{assumption()}"
     findings = [finding for result in results for finding in result.findings]
     output.finish(findings, summary, objects=objects, assumedVersions=assumed)

@@ -35,7 +35,8 @@ class Source:
             message = f"the file is larger than {MAX_FILE_BYTES >> 20} MiB"
             raise Refusal(rules.LIMIT.at(Location(name), message, "split it"))
         try:
-            return cls(name, data.decode(json.detect_encoding(data)).replace("\r\n", "\n"))
+            text = data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
+            return cls(name, text.replace("---\n\ufeff", "---\n"))  # kubectl takes a mark on each document
         except UnicodeDecodeError as error:
             location = Location(name, data.count(b"\n", 0, error.start) + 1)
             message = f"the byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()} text"

@@ -1,4 +1,4 @@
-"""Jinja, set up so that every `{{ value }}` is one safe YAML value, or escaped text in a `.md.j2` template."""
+"""Jinja, set up so that each `{{ value }}` is one safe YAML value, or escaped text in a `.md.j2` file."""
 
 from functools import cache, lru_cache
 from pathlib import Path

@@ -62,7 +62,7 @@ class Templates:
                 yield rules.UNUSED_TEMPLATE.at(source.at(0), f"{source.name} overrides nothing", hint)
 
     def _overrides_in(self, name: str) -> engine.Overrides:
-        """The repository's templates that may run as part of this one. A built-in names those that it uses."""
+        """The repository's templates that may run as part of this one. Built-ins quote those they use."""
         if name not in self._overrides:
             involved = name in self.own or any(
                 f'"{other}"' in engine.built_in_text(name) for other in self.own
