@@ -57,11 +57,12 @@ def check_versions(versions: Versions, origin: Origin) -> Iterator[Finding]:
             yield rules.BAD_VALUE.at(origin.locate(("versions", system)), problem, hint)
 
 
-def _options(shape: Any) -> list[Any]:
+def alternatives(shape: Any) -> list[Any]:
+    """The types that a value of this shape may have."""
     if isinstance(shape, inspect.Metadata):
-        return _options(shape.type)
+        return alternatives(shape.type)
     if isinstance(shape, inspect.UnionType):
-        return [option for member in shape.types for option in _options(member)]
+        return [option for member in shape.types for option in alternatives(member)]
     return [shape]
 
 
@@ -74,7 +75,7 @@ class _Fitter:
         self.origin, self.findings = origin, findings
 
     def fit(self, value: Any, shape: Any, path: FieldPath) -> Any:
-        options = _options(shape)
+        options = alternatives(shape)
         if isinstance(options[0], inspect.AnyType):
             return value
         by_type = {_python_type(option): option for option in options}
