@@ -20,7 +20,14 @@ _DEFAULTS = {
     "computeClass": ["default"],
     "autoscaling": [False],
 }
-_UNORDERED = ("matchExpressions", "requirements", "clusterQueues", "resourceFlavors", "namespaces")
+_UNORDERED = (
+    "matchExpressions",
+    "requirements",
+    "clusterQueues",
+    "resourceFlavors",
+    "namespaces",
+    "wellKnownNodeTypes",
+)
 
 
 def kueue(kind, name, spec=None, version="v1beta2", **metadata):
@@ -94,17 +101,15 @@ def meaning(objects):
         metadata["annotations"] = {
             key: value for key, value in annotations if not key.startswith(_SYNC_TOOLS)
         }
-        found[data["apiVersion"], data["kind"], metadata.get("namespace"), metadata["name"]] = _plain(
-            data, ""
-        )
+        found[data["apiVersion"], data["kind"], metadata.get("namespace"), metadata["name"]] = plain(data, "")
     return found
 
 
-def _plain(value, key):
+def plain(value, key):
     if key in ("nominalQuota", "borrowingLimit", "lendingLimit", "weight"):
         return Fraction(parse(value), 10**9)
     if isinstance(value, list):
-        items = [_plain(item, "") for item in value]
+        items = [plain(item, "") for item in value]
         return (
             sorted(items, key=lambda item: json.dumps(item, sort_keys=True, default=str))
             if key in _UNORDERED
@@ -112,7 +117,7 @@ def _plain(value, key):
         )
     if not isinstance(value, dict):
         return value
-    fields = {name: _plain(item, name) for name, item in value.items()}
+    fields = {name: plain(item, name) for name, item in value.items()}
     return {
         name: item
         for name, item in fields.items()

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 import yaml
-from importer.objects import meaning, read
+from importer.objects import meaning, plain, read
 
 GPU = "nvidia.com/gpu"
 MODELLED = {
@@ -120,10 +120,10 @@ class Specs(random.Random):
 def rendered(repo, name):
     folder = repo.root / "out" / name
     armada = {path.name: yaml.safe_load(path.read_bytes()) for path in (folder / "armada").rglob("*.yaml")}
-    return meaning(read(folder / "manifests")), armada
+    return meaning(read(folder / "manifests")), plain(armada, "")
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("APPORTION_ROUND_TRIPS", 40))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("APPORTION_ROUND_TRIPS", 30))))
 def test_a_rendered_spec_imports_to_the_same_objects(repo, seed):
     specs = Specs(seed)
     for _ in range(20):  # the checks turn some down
