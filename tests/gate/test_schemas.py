@@ -171,3 +171,20 @@ def test_a_definition_among_the_inputs_wins_over_a_pinned_one(repo, widget):
 )
 def test_a_broken_definition_is_a_finding_on_its_objects(widget, schema):
     assert widget(schema, "[1]") == ["bad-definition kind"]
+
+
+def test_a_definition_cannot_drop_the_version_that_it_stored(repo, widget, judge):
+    widget("{type: integer}", "1")
+    old = repo.read("crds/widget.yaml")
+    assert judge(old.replace('"v1"', '"v2"'), old) == ["immutable-field spec.versions"]
+
+
+def test_text_that_passed_in_one_object_is_no_excuse_for_another(widget):
+    schema = "{type: array, items: {type: object, required: [a], properties: {a: {type: string}, b: {type: string}}}}"
+    assert widget(schema, "[{a: x, b: x}]") == []
+    assert widget(schema, "[{b: x}]") == ["missing-field spec[0].a"]
+
+
+def test_the_formats_for_names_count_from_kubernetes_1_35(widget):
+    assert widget("{type: string, format: k8s-short-name}", "A") == []
+    assert widget("{type: string, format: k8s-short-name}", "A", kubernetes="1.35") == ["invalid-value spec"]

@@ -230,3 +230,19 @@ def test_flux_can_ignore_a_field_from_2_9(judge):
     kustomization = thing("kustomize.toolkit.fluxcd.io/v1", "Kustomization", spec)
     assert judge(kustomization) == ["unknown-field spec.ignore"]
     assert judge(kustomization, flux="2.9") == []
+
+
+def test_a_flavor_lists_as_many_resources_as_its_group_covers(judge):
+    spec = groups(nominalQuota=1)
+    spec["resourceGroups"][0]["coveredResources"].append("memory")
+    assert judge(kueue("Cohort", spec)) == ["cel-rule spec.resourceGroups[0]"]
+
+
+def test_an_update_cannot_keep_what_is_no_quantity(judge):
+    queue = kueue("ClusterQueue", groups(nominalQuota="1 Gi"))
+    assert judge(queue, queue) == [f"wrong-type {QUOTA}.nominalQuota"]
+
+
+def test_only_azure_takes_a_service_account_for_git(judge):
+    spec = "{interval: 1m, url: 'https://example.com/a', serviceAccountName: a}"
+    assert judge(thing("source.toolkit.fluxcd.io/v1", "GitRepository", spec)) == ["cel-rule spec"]

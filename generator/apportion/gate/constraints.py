@@ -82,7 +82,8 @@ def _pattern(_: str, schema: Json) -> Constraint:
         except ValueError as error:
             return Fault((), f"cannot be checked: {error}", "correct the definition")
         if not matches:
-            return Fault((), f"cannot be {shown(value)}", f"write {patterns.describe(pattern)}")
+            rule = rules.WRONG_TYPE if pattern == patterns.QUANTITY else None
+            return Fault((), f"cannot be {shown(value)}", f"write {patterns.describe(pattern)}", rule)
         # The server takes whatever matches, but the operator's parser is stricter.
         fault = _quantity(value) if pattern == patterns.QUANTITY else None
         return fault and fault._replace(severity="warning")

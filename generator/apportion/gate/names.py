@@ -1,7 +1,7 @@
 """The shapes that Kubernetes gives to names, label keys and label values."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from apportion.gate import patterns
 from apportion.gate.faults import Fault, Faults, shown
@@ -11,12 +11,13 @@ from apportion.kube.fields import FieldPath, Json
 class Shape:
     def __init__(self, what: str, pattern: str, longest: int, hint: str) -> None:
         self.what, self.pattern, self.longest, self.hint = what, pattern, longest, hint
+        self.fits = lru_cache(maxsize=1024)(self._fits)
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
         return re.compile(self.pattern, re.DOTALL)
 
-    def fits(self, text: str) -> bool:
+    def _fits(self, text: str) -> bool:
         return len(text) <= self.longest and self._regex.fullmatch(text) is not None
 
     def fits_as_prefix(self, text: str) -> bool:

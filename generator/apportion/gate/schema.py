@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from msgspec import json
@@ -39,7 +40,7 @@ _WORDS = {
     type(None): "null",
 }
 JUNCTORS = ("allOf", "anyOf", "oneOf", "not")
-_REMEMBERED = 4096
+_REMEMBERED = 1 << 14
 
 
 class Site(NamedTuple):
@@ -90,7 +91,7 @@ class Schema:
             self._constraints.append(self._junctors)
         self._children: dict[str, Schema] = {}
         self._parts: dict[int, Schema] = {}
-        self._accepted: set[str] = set()
+        self._passed: set[tuple[str, str]] = set()  # keys with text that need not be checked again
 
     def field(self, key: str) -> "Schema | None":
         """The schema of a key of this map, if it has one."""
@@ -133,15 +134,11 @@ class Schema:
             value = self._map(value, path, walk)
         elif kind is list:
             value = self._list(value, path, walk)
-        sound = True
         for constraint in self._constraints:
             if fault := constraint(value):
                 walk.faults.append(fault._replace(path=path))
-                sound = False
         if self._is_site:
             walk.sites.append(Site(self, path, value))
-        elif sound and kind is str and len(value) < 256 and len(self._accepted) < _REMEMBERED:
-            self._accepted.add(value)
         return value
 
     def _map(self, written: Json, path: FieldPath, walk: Walk) -> Json:
@@ -149,21 +146,41 @@ class Schema:
         if self._defaults and not self._defaults.keys() <= value.keys():
             value = value | {key: default for key, default in self._defaults.items() if key not in value}
         changes = {}
-        for key, item in value.items():
-            child = self._children.get(key) or self.field(key)
-            if child is None:
-                if not self.is_open:
-                    walk.faults.append(self._unknown(key, path))
-            elif type(item) is not str or item not in child._accepted:
-                stored = child.conform(item, (*path, key), walk)
-                if stored is not item:
+        for entry in value.items():
+            key, item = entry
+            if type(item) is str and entry in self._passed:
+                continue
+            if child := self._children.get(key) or self.field(key):
+                faults = len(walk.faults)
+                if (stored := child.conform(item, (*path, key), walk)) is not item:
                     changes[key] = stored
+                elif type(item) is str and faults == len(walk.faults) and not child._is_site:
+                    self._remember(entry)
+            elif not self.is_open:
+                walk.faults.append(self._unknown(key, path))
         if not value.keys() >= self._required:
             walk.faults += [
                 Fault((*path, key), "is required", "add it", rules.MISSING_FIELD)
                 for key in sorted(self._required - value.keys())
             ]
         return value | changes if changes else value
+
+    def _remember(self, entry: tuple[str, str]) -> None:
+        if len(self._passed) >= _REMEMBERED:
+            self._passed.clear()
+        if len(entry[1]) < 256:
+            self._passed.add(entry)
+
+    def _all_passed(self, items: list[Any]) -> bool:
+        """Whether some values are all maps of text that has passed before, as lines of quota mostly are."""
+        if self._is_site or self._constraints or self._defaults or not self._passed:
+            return False
+        try:
+            return self._passed.issuperset(chain.from_iterable(map(dict.items, items))) and all(
+                map(self._required.issubset, items)
+            )
+        except TypeError:
+            return False
 
     def _without_nulls(self, written: Json, path: FieldPath, walk: Walk) -> Json:
         value = dict(written)
@@ -185,13 +202,11 @@ class Schema:
         value, child = written, self.items
         if child is None:
             return value
-        for index, item in enumerate(written):
-            if type(item) is not str or item not in child._accepted:
-                filled = child._filler() if item is None and not child.nullable else item
-                stored = child.conform(filled, (*path, index), walk)
-                if stored is not item:
-                    value = list(value) if value is written else value
-                    value[index] = stored
+        for index, item in enumerate(() if child._all_passed(written) else written):
+            filled = child._filler() if item is None and not child.nullable else item
+            if (stored := child.conform(filled, (*path, index), walk)) is not item:
+                value = list(value) if value is written else value
+                value[index] = stored
         is_keyed = self.list_type in ("map", "set") and not self.source.get(GO_TYPE)
         if is_keyed and len(value) > 1 and len(set(map(self.key_of, value))) < len(value):
             keys = [self.key_of(item) for item in value]

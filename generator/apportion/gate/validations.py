@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -22,6 +22,17 @@ _RESERVED = re.compile(
 _ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
 _CONVERSIONS = {"date-time": "timestamp", "date": "timestamp", "duration": "duration"}
 _SMALL = 256
+# The runtime copies all of a value before it reads any, and two rules of Kueue's sit on every queue's quotas.
+# Where such a test passes, its rule holds.
+_SUFFICIENT: dict[str, Callable[[Json], bool]] = {
+    "self.flavors.all(x, size(x.resources) == size(self.coveredResources))": lambda group: all(
+        len(flavor["resources"]) == len(group["coveredResources"]) for flavor in group["flavors"]
+    ),
+    "!has(self.cohortName) && has(self.resourceGroups) ? self.resourceGroups.all(rg, rg.flavors.all(f, "
+    "f.resources.all(r, !has(r.borrowingLimit)))) : true": lambda spec: (
+        bool(spec.get("cohortName")) or b"borrowingLimit" not in json.encode(spec)
+    ),
+}
 
 
 class Breach(NamedTuple):
@@ -83,6 +94,8 @@ class Validation:
 
 def validate(site: Site, old: Any) -> list[Breach]:
     """Apply a node's rules to its value, and on an update to the old value that matches it."""
+    if _surely_holds(site):
+        return []
     if old is not None and not any(validation.is_transition for validation in _prepared(site.schema)[0]):
         old = None
     if old is None and len(encoded := json.encode(site.value)) < _SMALL:
@@ -90,6 +103,14 @@ def validate(site: Site, old: Any) -> list[Breach]:
     else:
         found = _judge(site.schema, site.value, old)
     return [Breach(fault._replace(path=site.path + fault.path), ratchets) for fault, ratchets in found]
+
+
+def _surely_holds(site: Site) -> bool:
+    only, *others = site.schema.validations
+    try:
+        return not others and only["rule"] in _SUFFICIENT and _SUFFICIENT[only["rule"]](site.value)
+    except (AttributeError, KeyError, TypeError):  # the same rule on another kind of value
+        return False
 
 
 @lru_cache(maxsize=4096)

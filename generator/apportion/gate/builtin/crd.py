@@ -1,6 +1,6 @@
 """CustomResourceDefinitions: their names, versions and structural schemas."""
 
-from apportion.gate import names, patterns
+from apportion.gate import names, patterns, rules
 from apportion.gate.faults import (
     Fault,
     Faults,
@@ -63,6 +63,12 @@ def custom_resource_definition(request: Request) -> Faults:
         yield Fault(("spec", "preserveUnknownFields"), "cannot be true", f"set {OPEN} in the schema")
     yield from _schemas(spec, strict=True)
     yield from immutable(request, ("spec", "scope"), ("spec", "names", "kind"))
+    served = {version["name"] for _, version in versions}
+    for version in dig(request.old, "spec", "versions") or ():
+        if version["storage"] and version["name"] not in served:
+            problem = f"cannot lose {version['name']}, in which objects are stored"
+            hint = "keep it until they are migrated and it is gone from status.storedVersions"
+            yield Fault(("spec", "versions"), problem, hint, rules.IMMUTABLE_FIELD)
 
 
 def _schemas(spec: Json, *, strict: bool) -> Faults:
