@@ -38,7 +38,7 @@ def test_a_policy_that_cannot_judge_never_passes(judge, change, expected):
 
 
 def test_expectations(judge):
-    failed = "error expectation-failed None"
+    failed = "error expectation-failed Expectation/train"
     judge(p.cluster(), expect={"train": WISH | {"pool": "gpu"}})
     judge(p.cluster(), f"{failed}: at most 8", expect={"train": WISH | {"count": 3}})
     judge(p.cluster(), f"{failed}: lands on gpu, not h100", expect={"train": WISH | {"pool": "h100"}})
@@ -53,7 +53,7 @@ def test_expectations(judge):
 
 def test_an_expectation_must_also_fit_the_nodes(judge):
     tainted = p.cluster(nodes=[p.node("a", taints=[p.TAINT])])
-    judge(tainted, "error expectation-failed None: does not tolerate", expect={"train": WISH})
+    judge(tainted, "error expectation-failed Expectation/train: does not tolerate", expect={"train": WISH})
     judge(tainted, expect={"train": WISH | {"tolerations": ["dedicated"]}})
 
 

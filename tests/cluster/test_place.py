@@ -82,6 +82,15 @@ def test_a_topology_without_room_passes_the_job_to_the_next_flavor(place):
     assert placement["pools"] == {p.GPU: "spot"} and "one rack holds only 1" in placement["refusals"]["gpu"]
 
 
+def test_a_topology_that_ends_above_the_host_adds_up_its_nodes(place):
+    nodes = [p.node(name, labels={"rack": "1"}) for name in "ab"]
+    queue = p.queue("team", p.group(gpu=p.quota(16)))
+    objects = p.cluster(p.topology("rack"), p.flavor(topologyName="racks"), queue, nodes=nodes)
+    placement = place(objects, p.job({p.GPU: "12"}))
+    assert placement["admitted"] and placement["rules"] == ["pod-fits-no-node"]
+    assert not place(objects, p.job({}, annotations={REQUIRED: "rack"}))["admitted"]
+
+
 def test_partial_admission_takes_the_most_pods_that_fit(place):
     job = p.job(count=20)
     job["metadata"]["annotations"] = {"kueue.x-k8s.io/job-min-parallelism": "2"}

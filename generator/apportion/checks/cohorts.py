@@ -32,10 +32,8 @@ def lone_members(cluster: Cluster) -> Iterator[Finding]:
         return
     reported: set[str] = set()
     declared = len(cluster.objects.names(kinds.COHORT))
-    for name, (member, *others) in (
-        (name, members) for name, members in cluster.quota.members.items() if members
-    ):
-        if others or cluster.exists(kinds.COHORT, name) or not member.manifest:
+    for name, members in cluster.quota.members.items():
+        if len(members) != 1 or cluster.exists(kinds.COHORT, name) or not (member := members[0]).manifest:
             continue
         meant = misspelling_of(name, cluster.cohorts)
         if meant not in reported and (meant or declared or _hopes_to_borrow(member)):
@@ -60,20 +58,15 @@ def unreclaimable(cluster: Cluster) -> Iterator[Finding]:
         ]
         borrowers = _borrowers(cluster, queues) if lenders else {}
         for queue in lenders:
-            lent = [
-                (
-                    resource,
-                    flavor,
-                    quota.nominal if quota.lend is None else min(quota.nominal, quota.lend),
-                    other,
-                )
+            loans = [
+                (resource, flavor, quota.lent, other)
                 for flavor, quotas in queue.quotas.items()
                 for resource, quota in quotas.items()
                 for other in borrowers.get((flavor, resource), ())
-                if other is not queue and quota.nominal and quota.lend != 0
+                if other is not queue and quota.lent
             ]
-            if lent:
-                resource, flavor, amount, other = min(lent, key=lambda loan: gpus_first(loan[0]))
+            if loans:
+                resource, flavor, amount, other = min(loans, key=lambda loan: gpus_first(loan[0]))
                 policy = _reclaims(queue)
                 why = (
                     "no priority class ranks its jobs higher"

@@ -89,6 +89,7 @@ def _unselected(cluster: Cluster, plugin: Plugin) -> Iterator[Finding]:
         pool
         for pool in (cluster.pools if plugin is siblings[0] else ())
         if _needs(pool, plugin)
+        and pool.name not in cluster.context.pools  # whose devices are said to be advertised
         and all(pool.matches(other.terms) is False for other in siblings)
         and not (pool.provider == "coreweave" and plugin.family == "nvidia")
     ]

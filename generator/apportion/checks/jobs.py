@@ -79,9 +79,9 @@ def expectations(cluster: Cluster) -> Iterator[Finding]:
         else:
             continue
         hint = "undo what stops it, or change the entry if this is meant"
-        yield rules.EXPECTATION.at(
-            cluster.locate("expect", name, field), f"expectation {name} fails: {problem}", hint
-        )
+        location = cluster.locate("expect", name, field)
+        finding = rules.EXPECTATION.at(location, f"expectation {name} fails: {problem}", hint)
+        yield structs.replace(finding, object=f"Expectation/{name}")
 
 
 def _dangling(cluster: Cluster, job: Job, placement: Placement) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import structs
 
@@ -11,7 +12,7 @@ from apportion.checks.wording import suggest
 from apportion.cluster import kaiwo
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
-from apportion.kube.fields import FieldPath, dig
+from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.findings import Finding, Severity
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Manifest
@@ -79,7 +80,7 @@ def settings(cluster: Cluster) -> Iterator[Finding]:
 
 def _topologies(cluster: Cluster, config: Manifest) -> Iterator[Finding]:
     versions = cluster.context.versions
-    if cluster.topologies and dig(config.data, "spec", "topologies") and kaiwo.loses_topologies(versions):
+    if dig(config.data, "spec", "topologies") and kaiwo.loses_topologies(versions):
         severity: Severity = "error" if cluster.context_origin else "note"  # Kaiwo ships with an older Kueue
         effect = (
             "skips them and strips topologyName"
@@ -117,40 +118,24 @@ def _flavors(cluster: Cluster, config: Manifest) -> Iterator[Finding]:
 
 
 def _queues(cluster: Cluster, config: Manifest) -> Iterator[Finding]:
-    for q, entry in enumerate(dig(config.data, "spec", "clusterQueues") or ()):
-        for n, namespace in enumerate(entry.get("namespaces") or () if cluster.namespaces else ()):
-            if namespace != "default":
-                path: FieldPath = ("spec", "clusterQueues", q, "namespaces", n)
-                yield from missing(
-                    cluster,
-                    config,
-                    path,
-                    kinds.NAMESPACE,
-                    namespace,
-                    "Kaiwo's sync fails",
-                    severity="warning",
-                )
+    """Kaiwo creates no namespace. Where the inputs hold none at all, they are kept elsewhere."""
+    needs = partial(missing, cluster, config, consequence="Kaiwo's sync fails", severity="warning")
+    for index, entry in enumerate(dig(config.data, "spec", "clusterQueues") or ()):
+        root = ("spec", "clusterQueues", index)
+        for position, namespace in enumerate(entry.get("namespaces") or ()):
+            if cluster.namespaces and namespace != "default":
+                yield from needs((*root, "namespaces", position), kinds.NAMESPACE, namespace)
         for g, group in enumerate(dig(entry, "spec", "resourceGroups") or ()):
-            for f, flavor in enumerate(group["flavors"]):
-                for r, line in enumerate(flavor["resources"]):
-                    if line["name"] not in group["coveredResources"]:
-                        path = (
-                            "spec",
-                            "clusterQueues",
-                            q,
-                            "spec",
-                            "resourceGroups",
-                            g,
-                            "flavors",
-                            f,
-                            "resources",
-                            r,
-                            "name",
-                        )
-                        hint = suggest(line["name"], group["coveredResources"], "add it to coveredResources")
-                        yield rules.KAIWO_SETTING.on(
-                            config, path, f"Kaiwo drops {line['name']}, which the group does not cover", hint
-                        )
+            yield from _uncovered(config, group, (*root, "spec", "resourceGroups", g))
+
+
+def _uncovered(config: Manifest, group: Json, root: FieldPath) -> Iterator[Finding]:
+    for f, flavor in enumerate(group["flavors"]):
+        for r, name in enumerate(line["name"] for line in flavor["resources"]):
+            if name not in group["coveredResources"]:
+                message = f"Kaiwo drops {name}, which the group does not cover"
+                hint = suggest(name, group["coveredResources"], "add it to coveredResources")
+                yield rules.KAIWO_SETTING.on(config, (*root, "flavors", f, "resources", r), message, hint)
 
 
 def _discovery(cluster: Cluster, config: Manifest) -> Iterator[Finding]:

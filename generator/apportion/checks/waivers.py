@@ -14,8 +14,14 @@ from apportion.gate import rules as gate_rules
 from apportion.kube import rules as kube_rules
 from apportion.kube.findings import Finding, Rule, near_match
 
-# Kruise's webhook refuses a second spread, and nothing may hide a fault in the waivers themselves.
-_BINDING = (rules.SPREAD_CONFLICT, rules.EXPIRED_WAIVER, rules.UNUSED_WAIVER, rules.INVALID_WAIVER)
+# The first two are refusals by a webhook, and nothing may hide a fault in the waivers themselves.
+_BINDING = (
+    rules.SPREAD_CONFLICT,
+    rules.KAIWO_REJECTED,
+    rules.EXPIRED_WAIVER,
+    rules.UNUSED_WAIVER,
+    rules.INVALID_WAIVER,
+)
 
 
 def apply_waivers(findings: Sequence[Finding], cluster: Cluster, today: datetime.date) -> list[Finding]:

@@ -56,7 +56,9 @@ def _requests(ctx: click.Context, param: click.Parameter, values: tuple[str, ...
     callback=_requests,
     help="Of each pod. Repeatable.",
 )
-@click.option("--count", type=click.IntRange(1, 2**31 - 1), help="The number of pods.  [default: 1]")
+@click.option(
+    "--count", metavar="N", type=click.IntRange(1, 2**31 - 1), help="The number of pods; 1 if left out."
+)
 @click.option(
     "--toleration", "tolerations", metavar="KEY[=VALUE][:EFFECT]", multiple=True, help="Repeatable."
 )

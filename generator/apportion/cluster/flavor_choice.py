@@ -69,11 +69,19 @@ class Assignment:
             picks = [self._choose(pod_set, *part, start) for part, start in zip(parts, starts, strict=True)]
             chosen, starts = [flavor for flavor, _ in picks], [start for _, start in picks]
             landing = Landing(self._cluster, pod_set, each, chosen)
-            if not (refusal := landing.refusal()):
+            if not (refusal := landing.refusal(self._only_topologies or self._asks_for_topology(pod_set))):
                 self.misfits += filter(None, [landing.misfit()])
                 return chosen
+            if not any(flavor.topology for flavor in chosen):
+                raise TurnedDown(refusal, field=_request_field(pod_set, each))
             self.refusals |= {flavor.name: refusal for flavor in chosen if flavor.topology}
         raise self._nowhere(pod_set, each)
+
+    def _asks_for_topology(self, pod_set: PodSet) -> bool:
+        asks = not pod_set.annotations.keys().isdisjoint(
+            (REQUIRED_TOPOLOGY, PREFERRED_TOPOLOGY, ANY_TOPOLOGY)
+        )
+        return asks and self._cluster.configuration.heeds_topology
 
     def _nowhere(self, pod_set: PodSet, wanted: Resources) -> TurnedDown:
         return TurnedDown(
@@ -90,7 +98,7 @@ class Assignment:
             added = (
                 " (a LimitRange adds it)" if uncovered.keys() <= self._ranges.default_requests.keys() else ""
             )
-            reason = f"queue {self._queue.name} has no quota for {listing(uncovered)}{added}"
+            reason = f"{self._queue.title} has no quota for {listing(uncovered)}{added}"
             raise TurnedDown(reason, field=_request_field(pod_set, uncovered))
 
     def _choose(
@@ -119,7 +127,7 @@ class Assignment:
         self, pod_set: PodSet, group: ResourceGroup, flavor: Flavor, wanted: Resources
     ) -> Iterator[str]:
         level = pod_set.annotations.get(REQUIRED_TOPOLOGY) or pod_set.annotations.get(PREFERRED_TOPOLOGY)
-        if (level or ANY_TOPOLOGY in pod_set.annotations) and self._cluster.configuration.heeds_topology:
+        if self._asks_for_topology(pod_set):
             if not flavor.topology and wanted.keys() != {"pods"}:
                 yield "it has no topology, which the job asks for"
             elif flavor.topology and level and level not in self._cluster.topologies[flavor.topology]:

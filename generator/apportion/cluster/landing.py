@@ -2,7 +2,7 @@
 
 from apportion.cluster.fit import Pod
 from apportion.cluster.jobs import REQUIRED_TOPOLOGY, PodSet
-from apportion.cluster.pools import Pool, node_terms
+from apportion.cluster.pools import Pool, node_terms, total
 from apportion.cluster.queues import MULTIKUEUE_CONTROLLER, PROVISIONING_CONTROLLER, Flavor
 from apportion.cluster.view import Cluster
 from apportion.kube.quantity import Resources
@@ -15,23 +15,29 @@ class Landing:
 
     def __init__(self, cluster: Cluster, pod_set: PodSet, requests: Resources, flavors: list[Flavor]) -> None:
         self._cluster, self._pod_set, self._flavors = cluster, pod_set, flavors
-        self._labels = [need for flavor in flavors for need in requirements(flavor.labels)]
+        labels = [need for flavor in flavors for need in requirements(flavor.labels)]
         granted = [toleration for flavor in flavors for toleration in flavor.tolerations]
-        terms = [term + self._labels for term in node_terms(pod_set.spec)]
+        terms = [term + labels for term in node_terms(pod_set.spec)]
         self._pod = Pod(requests, terms, (pod_set.spec.get("tolerations") or []) + granted)
         self._pools = _known_pools(cluster, [flavor.name for flavor in flavors]) if pod_set.count else []
 
-    def refusal(self) -> str | None:
+    def refusal(self, needs_topology: bool) -> str | None:
         """Why topology-aware scheduling finds no place."""
         placing = [flavor for flavor in self._flavors if flavor.topology]
         if len(placing) > 1:
             return f"it would need two flavors with a topology, {listing(f.name for f in placing)}"
-        if not placing or not self._pools:
+        if not placing:
+            return (
+                "it requests nothing of a flavor with a topology"
+                if needs_topology and self._pod_set.count
+                else None
+            )
+        if not self._pools:
             return None
         levels, pod = self._cluster.topologies[placing[0].topology or ""], self._pod
         pools = [p for p in self._pools if not p.observed or (p.ready and p.labels.keys() >= set(levels))]
-        if levels[-1:] != [HOSTNAME_LABEL]:  # only by host does Kueue heed taints and the pod's selectors
-            pod = Pod(pod.requests, [self._labels], [{"operator": "Exists"}])
+        if levels[-1:] != [HOSTNAME_LABEL]:  # Kueue then sees no single node, nor taints and selectors
+            pod, pools = Pod(pod.requests, [[]], []), _summed(pools, levels)
         required = self._pod_set.annotations.get(REQUIRED_TOPOLOGY)
         within = levels[: levels.index(required) + 1] if required in levels else []
         room = pod.room_in_one_domain(pools, within)
@@ -52,6 +58,21 @@ class Landing:
 
     def _share(self, room: float) -> str:
         return f"only {room:.0f} of {plural(self._pod_set.count, 'pod')}"
+
+
+def _summed(pools: list[Pool], levels: list[str]) -> list[Pool]:
+    """Each narrowest domain as one large node. A declared pool is taken to be one domain."""
+    domains: dict[tuple[str | None, ...], list[Pool]] = {}
+    for pool in pools:
+        domains.setdefault(tuple(pool.labels.get(level) for level in levels), []).append(pool)
+    summed = []
+    for members in domains.values():
+        resources = {name for pool in members for name in pool.node}
+        sizes = {name: total(pool.offers(name) for pool in members) for name in resources}
+        known = {name: size for name, size in sizes.items() if size is not None}
+        name = members[0].labels.get(levels[-1], members[0].name) if levels else members[0].name
+        summed.append(Pool(name, members[0].labels, nodes=1, node=known if known == sizes else {}))
+    return summed
 
 
 def _known_pools(cluster: Cluster, flavors: list[str]) -> list[Pool]:

@@ -62,11 +62,8 @@ def admit(cluster: Cluster, job: Job, placement: Placement) -> None:
         elif spots:
             placement.pools = dict.fromkeys(pod.requests, spots[0][0].name)
             placement.borrows = any(away for _, _, away in spots)
-            placement.refusals = {
-                key: why
-                for key, why in placement.refusals.items()
-                if all(key != spot[0].name for spot in spots)
-            }
+            for node, _, _ in spots:
+                del placement.refusals[node.name]
             where = listing(
                 f"{plural(n, 'pod')} on {node.name}, {_standing(away)}" for node, n, away in spots
             )

@@ -41,6 +41,11 @@ class Quota(Struct, gc=False):
     borrow: Quantity | None = None
     lend: Quantity | None = None
 
+    @property
+    def lent(self) -> Quantity:
+        """The part of a queue's nominal quota that others may borrow."""
+        return self.nominal if self.lend is None else min(self.nominal, self.lend)
+
 
 class ResourceGroup(Struct):
     resources: list[str]

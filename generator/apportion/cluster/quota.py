@@ -100,8 +100,7 @@ class QuotaTree:
                 for flavor, quotas in member.quotas.items():
                     totals = table.setdefault(flavor, {})
                     for resource, quota in quotas.items():
-                        lent = quota.nominal if quota.lend is None else min(quota.nominal, quota.lend)
-                        totals[resource] = totals.get(resource, 0) + lent
+                        totals[resource] = totals.get(resource, 0) + quota.lent
         self._subtree[cohort.name], self._heights[cohort.name] = table, height
 
     def _reach(self, holder: Holder, flavor: str, resource: str, own: Quantity) -> Quantity:
