@@ -144,6 +144,12 @@ def test_quota_follows_the_advertised_name_and_count(judge):
     judge(p.cluster(plugin(), shares("8")), f"warning resource-not-advertised ClusterQueue/team: as {p.GPU}")
 
 
+def test_a_pod_that_asks_for_several_slices(judge):
+    strict = configured({"sharing": {"timeSlicing": SLICED | {"failRequestsGreaterThanOne": True}}})
+    judge(p.cluster(*strict, p.job({p.GPU: "1"})))
+    judge(p.cluster(*strict, p.job({p.GPU: "2"})), "warning pod-fits-no-node Job/team/train: more than one")
+
+
 def test_intels_work_queues(judge):
     def provisioned(key, mode):
         queues = [{"dev": "iaxX", "groups": [{"grouped_workqueues": [{"mode": mode}]}]}]

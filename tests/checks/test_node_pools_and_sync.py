@@ -63,6 +63,16 @@ def test_only_a_written_weight_drifts(judge):
     judge(p.cluster(p.queue(fairSharing={})))
 
 
+def test_a_default_left_out_of_a_list(judge):
+    queues = {"clusterQueues": [{"name": "team", "spec": {"namespaceSelector": {}}}]}
+    config = p.thing("kaiwo.silogen.ai/v1alpha1", "KaiwoQueueConfig", "kaiwo", spec=queues)
+    judge([config, application()])
+    judge(
+        [config, application("ServerSideApply=true")],
+        "warning not-canonical KaiwoQueueConfig/kaiwo: inside a list",
+    )
+
+
 def test_who_owns_target_nodes(judge):
     reset = "warning sync-hazard NodePool/gpu: puts this number back"
     judge([SCALED])
@@ -80,6 +90,7 @@ def test_annotations_that_do_harm(judge):
         [p.flavor(annotations={OPTIONS: "Force=true,Replace=true"})],
         "warning sync-hazard ResourceFlavor/gpu: force",
     )
+    judge([kustomization(force=True)], "warning sync-hazard Kustomization/flux-system/fleet: force")
     half = p.thing("v1", "Namespace", "team", annotations={OPTIONS: "Delete=false"})
     judge([half], "warning sync-hazard Namespace/team: leaves Git")
     early = p.flavor(annotations={"argocd.argoproj.io/sync-wave": "-1"})

@@ -61,6 +61,15 @@ def test_a_slip_in_a_cohorts_name(judge):
     judge(p.cluster(p.queue(cohort="team-a"), p.queue("other", cohort="team-b"), entrance))
 
 
+def test_a_cohort_that_holds_its_members_total(judge):
+    def holding(**amounts):
+        cohort = p.kueue("Cohort", "all", resourceGroups=[p.group(gpu=p.quota(**amounts))])
+        return p.cluster(cohort, p.queue(cohort="all"), p.queue("other", cohort="all"), nodes=[])
+
+    judge(holding(gpus=16, cpu="64", memory="512Gi"), "warning cohort-doubles-quota Cohort/all: doubles")
+    judge(holding(gpus=4))
+
+
 def test_lent_quota_that_cannot_be_reclaimed(judge):
     def limited(limit):
         return p.group(gpu={name: {"nominalQuota": amount, limit: "0"} for name, amount in p.quota().items()})

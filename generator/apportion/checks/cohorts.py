@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from apportion.checks import rules
 from apportion.checks.wording import misspelling_of
 from apportion.cluster.queues import Holder, Queue
+from apportion.cluster.quota import nominal_totals
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import dig
@@ -46,6 +47,21 @@ def lone_members(cluster: Cluster) -> Iterator[Finding]:
             )
             field = "cohortName" if isinstance(member, Queue) else "parentName"
             yield rules.COHORT_SHARES_NOTHING.on(member.manifest, ("spec", field), message, hint)
+
+
+def doubled_quota(cluster: Cluster) -> Iterator[Finding]:
+    """Where the nodes are known, the capacity check decides."""
+    for cohort in cluster.cohorts.values():
+        members = cluster.quota.members[cohort.name]
+        below = nominal_totals(members) if cohort.quotas and len(members) > 1 else {}
+        for flavor, quotas in cohort.quotas.items():
+            own = {resource: quota.nominal for resource, quota in quotas.items() if quota.nominal}
+            supply = cluster.supply.get(flavor)
+            unknown = supply and all(supply.offered(resource) is None for resource in own)
+            if cohort.manifest and own and unknown and own.items() <= below.get(flavor, {}).items():
+                message = f"{cohort.title} holds the sum of its members' quota in {flavor}, which doubles it"
+                hint = "a cohort's quota is extra and not a cap; remove it, or set the members' to 0"
+                yield rules.COHORT_DOUBLES_QUOTA.on(cohort.manifest, cohort.path(flavor), message, hint)
 
 
 def unreclaimable(cluster: Cluster) -> Iterator[Finding]:

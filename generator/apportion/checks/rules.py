@@ -90,6 +90,11 @@ COHORT_SHARES_NOTHING = Rule(
     "A queue borrows only in flavors that it lists, from its own cohort tree. Here nothing can be lent or "
     "borrowed: the members have no flavor in common, or a misspelt name has started a cohort of one.",
 )
+COHORT_DOUBLES_QUOTA = Rule(
+    "cohort-doubles-quota",
+    "warning",
+    "A Cohort's nominal quota equals the sum of its members'. Kueue adds the two, and admits twice as much.",
+)
 UNRECLAIMABLE_QUOTA = Rule(
     "unreclaimable-quota",
     "warning",
@@ -262,7 +267,8 @@ NOT_CANONICAL = Rule(
     "not-canonical",
     "warning",
     "Kueue stores a queue's quantities in canonical form: 1024Gi as 1Ti, 2000 as 2k, the number 8 as the "
-    "text '8'. Argo CD then stays OutOfSync and Flux reports drift.",
+    "text '8'. Argo CD then stays OutOfSync and Flux reports drift. Under server-side apply, so does a "
+    "default that is left out inside a list.",
 )
 SYNC_HAZARD = Rule(
     "sync-hazard",

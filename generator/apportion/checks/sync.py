@@ -24,6 +24,9 @@ _WAVE = (*_ANNOTATIONS, "argocd.argoproj.io/sync-wave")
 _FORCE = (*_ANNOTATIONS, "kustomize.toolkit.fluxcd.io/force")
 _SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
 _AUTOSCALED = "select(.spec.autoscaling == true) | .spec.targetNodes"
+_COMPARE = (*_ANNOTATIONS, "argocd.argoproj.io/compare-options")
+_SERVER_SIDE = "ServerSideApply=true"
+_DEFAULTS_IN_LISTS = (kinds.KAIWO_QUEUE_CONFIG, kinds.KARPENTER_NODE_POOL)
 _PRECIOUS = (kinds.COREWEAVE_NODE_POOL, kinds.KARPENTER_NODE_POOL, kinds.NAMESPACE, kinds.CRD)
 _VARIABLE = re.compile(r"(?<!\$)\$\{(\w+)\}")  # one with a default does not match
 
@@ -59,24 +62,60 @@ def _drifting(queue: Queue, written: Manifest) -> Iterator[tuple[FieldPath, Any]
         yield path, weight
 
 
+def omitted_defaults(cluster: Cluster) -> Iterator[Finding]:
+    """Under server-side apply, Argo CD compares a list as a whole, unless the server does the comparing."""
+    applications = cluster.objects.typed(kinds.ARGOCD_APPLICATION)
+    if any("ServerSideDiff=true" in (dig(found.data, *_COMPARE) or "") for found in applications):
+        return
+    everywhere = any(_SERVER_SIDE in sync_options(found) for found in applications)
+    for verdict in (verdict for kind in _DEFAULTS_IN_LISTS for verdict in cluster.objects.verdicts(kind)):
+        applies = verdict.typed and (everywhere or _SERVER_SIDE in _options(verdict.stored))
+        if applies and (path := next(_added(verdict.manifest.data, verdict.stored.data, ()), None)):
+            value = json.encode(dig(verdict.stored.data, *path)).decode()
+            message = (
+                f"the server fills in {path[-1]} inside a list, so {verdict.stored.ref} stays out of sync"
+            )
+            yield rules.NOT_CANONICAL.on(verdict.stored, path, message, f"write {path[-1]}: {value}")
+
+
+def _added(written: Any, stored: Any, path: FieldPath) -> Iterator[FieldPath]:
+    """The fields within lists that only the stored object has."""
+    if isinstance(stored, list) and isinstance(written, list):
+        for index, pair in enumerate(zip(written, stored, strict=False)):
+            yield from _added(*pair, (*path, index))
+    elif isinstance(stored, dict) and isinstance(written, dict):
+        for key, value in stored.items():
+            if key in written:
+                yield from _added(written[key], value, (*path, key))
+            elif any(isinstance(step, int) for step in path):
+                yield (*path, key)
+
+
+def blanket_force(cluster: Cluster) -> Iterator[Finding]:
+    for application in cluster.objects.typed(kinds.ARGOCD_APPLICATION):
+        if "Force=true" in sync_options(application):
+            yield _forced(application, ("spec", "syncPolicy", "syncOptions"))
+    for kustomization in cluster.objects.typed(kinds.FLUX_KUSTOMIZATION):
+        if dig(kustomization.data, "spec", "force") is True:
+            yield _forced(kustomization, ("spec", "force"))
+
+
+def _forced(manifest: Manifest, path: FieldPath) -> Finding:
+    message = "with force, any update that the server refuses deletes the live object"
+    return _hazard(manifest, path, message, "remove it; rename an object when a field cannot change")
+
+
 def annotations(cluster: Cluster) -> Iterator[Finding]:
     for verdict in cluster.verdicts:
         manifest = verdict.stored
         if not verdict.typed or "annotations" not in manifest.data.get("metadata", ()):
             continue
         options = _options(manifest)
-        forced = (
-            _OPTIONS
-            if "Force=true" in options
-            else _FORCE
-            if dig(manifest.data, *_FORCE) == "enabled"
-            else ()
-        )
-        if forced and manifest.type != kinds.JOB:  # which is the usual way to run a Job again
-            message = "with force, any update that the server refuses deletes the live object"
-            yield _hazard(
-                manifest, forced, message, "remove it; rename the object when a field cannot change"
-            )
+        if manifest.type != kinds.JOB:  # for which force is the usual way to run it again
+            if "Force=true" in options:
+                yield _forced(manifest, _OPTIONS)
+            elif dig(manifest.data, *_FORCE) == "enabled":
+                yield _forced(manifest, _FORCE)
         prunable = options.isdisjoint({"Prune=false", "Prune=confirm"})
         if manifest.type in _PRECIOUS and "Delete=false" in options and prunable:
             message = f"Delete=false does not keep {manifest.ref} when it leaves Git"

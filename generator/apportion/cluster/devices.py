@@ -112,6 +112,14 @@ class Plugin(Struct):
                     shared[name] = name + suffix, replicas
         return shared
 
+    @property
+    def one_at_a_time(self) -> list[str]:
+        """The shared resources of which it gives a container only one."""
+        strict = self.config and dig(
+            self.config.content, "sharing", "timeSlicing", "failRequestsGreaterThanOne"
+        )
+        return [name for name, _ in self.shared().values()] if strict is True else []
+
     def mounts(self, config_map: Manifest) -> bool:
         names = (dig(volume, "configMap", "name") for volume in self.pod.get("volumes") or ())
         return config_map.namespace == self.manifest.namespace and config_map.name in names

@@ -5,7 +5,7 @@ from apportion.cluster.jobs import REQUIRED_TOPOLOGY, PodSet
 from apportion.cluster.pools import Pool, node_terms, total
 from apportion.cluster.queues import MULTIKUEUE_CONTROLLER, PROVISIONING_CONTROLLER, Flavor
 from apportion.cluster.view import Cluster
-from apportion.kube.quantity import Resources
+from apportion.kube.quantity import UNIT, Resources
 from apportion.kube.selectors import HOSTNAME_LABEL, requirements
 from apportion.kube.words import listing, plural
 
@@ -27,11 +27,8 @@ class Landing:
         if len(placing) > 1:
             return f"it would need two flavors with a topology, {listing(f.name for f in placing)}"
         if not placing:
-            return (
-                "it requests nothing of a flavor with a topology"
-                if needs_topology and self._pod_set.count
-                else None
-            )
+            unplaced = needs_topology and self._pod_set.count
+            return "it requests nothing of a flavor with a topology" if unplaced else None
         if not self._pools:
             return None
         levels, pod = self._cluster.topologies[placing[0].topology or ""], self._pod
@@ -54,6 +51,11 @@ class Landing:
         room = sum(map(self._pod.room, self._pools))
         if self._pools and room < self._pod_set.count:
             return f"the nodes {behind} hold {self._share(room)}"
+        hosts = self._pools or [Pool(flavor.name, flavor.labels) for flavor in self._flavors]
+        for plugin in self._cluster.plugins:
+            singles = [name for name in plugin.one_at_a_time if self._pod.requests.get(name, 0) > UNIT]
+            if singles and hosts and all(pool.is_meant_by(plugin.terms) for pool in hosts):
+                return f"{plugin.manifest.ref} fails a pod that asks for more than one {singles[0]}"
         return None
 
     def _share(self, room: float) -> str:
@@ -65,14 +67,16 @@ def _summed(pools: list[Pool], levels: list[str]) -> list[Pool]:
     domains: dict[tuple[str | None, ...], list[Pool]] = {}
     for pool in pools:
         domains.setdefault(tuple(pool.labels.get(level) for level in levels), []).append(pool)
-    summed = []
-    for members in domains.values():
-        resources = {name for pool in members for name in pool.node}
-        sizes = {name: total(pool.offers(name) for pool in members) for name in resources}
-        known = {name: size for name, size in sizes.items() if size is not None}
-        name = members[0].labels.get(levels[-1], members[0].name) if levels else members[0].name
-        summed.append(Pool(name, members[0].labels, nodes=1, node=known if known == sizes else {}))
-    return summed
+    return [_as_one(members, levels) for members in domains.values()]
+
+
+def _as_one(pools: list[Pool], levels: list[str]) -> Pool:
+    resources = {name for pool in pools for name in pool.node}
+    sizes = {name: total(pool.offers(name) for pool in pools) for name in resources}
+    known = {} if None in sizes.values() else {name: size or 0 for name, size in sizes.items()}
+    first = pools[0]
+    name = "/".join(first.labels[level] for level in levels) if first.observed else first.name
+    return Pool(name, first.labels, nodes=1, node=known)
 
 
 def _known_pools(cluster: Cluster, flavors: list[str]) -> list[Pool]:
