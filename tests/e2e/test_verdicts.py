@@ -93,6 +93,13 @@ def test_a_null_passes_create_and_fails_server_side_apply(cluster, spec):
     assert errors(cohort)
 
 
+def test_a_null_that_has_a_default_or_is_in_a_built_in_kind_passes_server_side_apply(cluster):
+    queue = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "LocalQueue", "spec": {"stopPolicy": None}}
+    for data in (queue, {"apiVersion": "v1", "kind": "ConfigMap", "immutable": None, "data": {"a": None}}):
+        data["metadata"] = {"name": "a", "labels": None}
+        assert (cluster.api.refusal(cluster.api.apply, data), errors(data)) == (None, [])
+
+
 def test_generated_objects_and_updates_get_the_servers_verdict(cluster):
     generator, tally, disagreements = Generator(SEED), Counter(), []
     while tally.total() < CASES:

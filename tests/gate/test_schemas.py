@@ -188,3 +188,16 @@ def test_text_that_passed_in_one_object_is_no_excuse_for_another(widget):
 def test_the_formats_for_names_count_from_kubernetes_1_35(widget):
     assert widget("{type: string, format: k8s-short-name}", "A") == []
     assert widget("{type: string, format: k8s-short-name}", "A", kubernetes="1.35") == ["invalid-value spec"]
+
+
+def test_a_pinned_definition_that_allows_anything_keeps_the_webhooks_rules(repo, widget, judge):
+    widget("{x-kubernetes-preserve-unknown-fields: true}", "1")
+    crd = repo.read("crds/widget.yaml").replace("example.com", "kueue.x-k8s.io").replace("Widget", "Cohort")
+    repo.write("crds/widget.yaml", crd.replace('"name": "v1"', '"name": "v1beta2"'))
+    cohort = named("Cohort", "kueue.x-k8s.io/v1beta2")
+    assert judge(cohort | {"spec": {"new": 1, "fairSharing": {"weight": -1}}}) == [
+        "webhook-rule spec.fairSharing.weight"
+    ]
+    assert judge(cohort | {"spec": {"resourceGroups": 1}}) == [
+        "unfamiliar-shape spec.resourceGroups (warning)"
+    ]

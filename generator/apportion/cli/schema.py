@@ -47,14 +47,14 @@ def add(
     Schema. The other objects of a bundle are left out.
     """
     from apportion.gate.crds import defined_by
-    from apportion.gate.pinning import Identity, read_definitions
+    from apportion.gate.pinning import Naming, read_definitions
     from apportion.kube.documents import to_yaml
     from apportion.kube.versions import Versions
     from apportion.pipeline import inputs
     from apportion.spec.repository import CRDS, confine
 
     findings: list[Finding] = []
-    given = Identity(api_version, kind, scope, resource)
+    given = Naming(api_version, kind, scope, resource)
     crds = [
         crd
         for source in inputs.read_sources(files, findings)

@@ -7,11 +7,11 @@ from msgspec import Struct
 from apportion.gate import kueue, metadata, rules, table
 from apportion.gate.catalog import Catalog, Definition
 from apportion.gate.faults import Fault, Faults, Request
-from apportion.gate.schema import EMBEDDED, Site, Walk
+from apportion.gate.schema import EMBEDDED, Schema, Site, Walk
 from apportion.gate.updates import Update
 from apportion.gate.validations import validate
 from apportion.kube import kinds
-from apportion.kube.fields import Json
+from apportion.kube.fields import Json, dig
 from apportion.kube.findings import Finding, Rule
 from apportion.kube.manifest import Identity, Manifest
 from apportion.kube.versions import Versions, release
@@ -70,7 +70,7 @@ class Gate:
                 data, walk.faults = kueue.decoded(data, walk.faults, is_update=bool(previous))
             faults = [self._ratcheted(fault, update) for fault in walk.faults]
             findings += _findings(manifest, faults, rules.INVALID_VALUE)
-            shaped = walk.is_shaped
+            shaped = not walk.misshapen
             typed = shaped and all(fault.severity or fault.rule is rules.EXPLICIT_NULL for fault in faults)
         if shaped:
             meta = metadata.object_meta(
@@ -79,6 +79,12 @@ class Gate:
             findings += _findings(manifest, meta, rules.METADATA)
         if typed:
             findings += _findings(manifest, self._sites(walk.sites, update), rules.METADATA)
+        if typed and (relied_on := definition.versions[version].relied_on):
+            data, faults = _in_known_shape(data, relied_on)
+            findings += _findings(manifest, faults, rules.UNFAMILIAR_SHAPE)
+            typed = not faults
+            old = None if not old or _in_known_shape(old, relied_on)[1] else old
+        if typed:
             if manifest.group == kinds.KUEUE and version != "v1beta2":
                 findings += _findings(manifest, kueue.one_list_of_checks(data, self._versions), rules.WEBHOOK)
                 data, old, version = kueue.convert(data), old and kueue.convert(old), "v1beta2"
@@ -120,11 +126,21 @@ def _replaced(previous: Manifest, definition: Definition, version: str) -> Json 
     data, walk = _conform(
         previous, definition, previous.version if previous.version in definition.versions else version
     )
-    if not walk.is_shaped:
+    if walk.misshapen:
         return None
     if previous.group == kinds.KUEUE and previous.version != version:
         return kueue.convert(data) if version == "v1beta2" else kueue.revert(data, version)
     return data
+
+
+def _in_known_shape(data: Json, schema: Schema) -> tuple[Json, list[Fault]]:
+    """An object that passed a pinned definition, with our defaults, and why our rules cannot read it."""
+    walk = Walk()
+    data = schema.conform(data, (), walk)
+    hint = "the pinned definition allows this, but the object is left out of the webhook rules and the checks"
+    # CoreWeave's newer definitions take targetRacks in place of targetNodes, and so do the checks.
+    excused = ("spec", "targetNodes") if dig(data, "spec", "targetNodes") is None else None
+    return data, [Fault(fault.path, fault.problem, hint) for fault in walk.misshapen if fault.path != excused]
 
 
 def _conform(manifest: Manifest, definition: Definition, version: str) -> tuple[Json, Walk]:

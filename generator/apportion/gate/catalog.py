@@ -19,8 +19,11 @@ from apportion.kube.versions import Versions, release
 
 
 class Served(NamedTuple):
+    """`relied_on` is our own schema where a pinned one overrides it: the shape that our rules read."""
+
     schema: Schema
     ignores_status: bool
+    relied_on: Schema | None = None
 
 
 class Definition(NamedTuple):
@@ -82,7 +85,21 @@ class Catalog:
         definition = _of_pinned(json.encode(crd.data), self._versions.kubernetes)
         if definition.broken:
             return definition._replace(authority=str(crd.origin.locate(()) or crd.ref))
-        return definition
+        kind = defined_by(crd.data)
+        ours = [
+            known.versions
+            for versions in (Versions(), self._versions)
+            if (known := _built_in(*kind, versions))
+        ]
+        if not ours:
+            return definition
+        shapes, newest = ours[0] | ours[-1], list(ours[0].values())[-1]
+        return definition._replace(
+            versions={
+                name: served._replace(relied_on=shapes.get(name, newest).schema)
+                for name, served in definition.versions.items()
+            }
+        )
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from apportion.gate import definitions, rules
 from apportion.gate.admission import Gate
-from apportion.gate.schema import INT_OR_STRING, JUNCTORS, OPEN
+from apportion.gate.schema import INT_OR_STRING, OPEN
 from apportion.kube import kinds
 from apportion.kube.documents import read_documents
 from apportion.kube.fields import Json, dig
@@ -17,10 +17,11 @@ from apportion.kube.versions import Versions
 # A line of a Helm chart that holds only an action, such as a condition or its end.
 _HELM_ACTION = re.compile(r"^[ \t]*\{\{-? *(if|end|/\*)\b[^\n]*\}\}[ \t]*$", re.MULTILINE)
 _CATALOG_FILE = re.compile(r"(?:([-a-z0-9]+(?:\.[-a-z0-9]+)+)/)?[a-z0-9]+_(v[0-9]\w*)\.\w+$")
+_SPEC_FIELDS = ("properties", "spec", "properties")
 _SERVER_FIELDS = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "uid")
 
 
-class Identity(NamedTuple):
+class Naming(NamedTuple):
     """What the user says of a bare JSON Schema, which does not say it itself."""
 
     api_version: str | None = None
@@ -29,7 +30,7 @@ class Identity(NamedTuple):
     plural: str | None = None
 
 
-def read_definitions(source: Source, given: Identity, versions: Versions) -> list[Manifest]:
+def read_definitions(source: Source, given: Naming, versions: Versions) -> list[Manifest]:
     """The valid definitions in a file of CRDs, a bundle, a Helm template or a JSON Schema. Raises Refusal."""
     source = Source(source.name, _HELM_ACTION.sub("", source.text))
     findings: list[Finding] = []
@@ -52,20 +53,16 @@ def read_definitions(source: Source, given: Identity, versions: Versions) -> lis
 
 def _as_authored(crd: Json) -> Json:
     """Without what a server adds, as in the output of kubectl get."""
-    crd = {key: value for key, value in crd.items() if key != "status"}
+    crd = _without(crd, "status")
     if isinstance(meta := crd.get("metadata"), dict):
-        crd["metadata"] = {key: value for key, value in meta.items() if key not in _SERVER_FIELDS}
+        crd["metadata"] = _without(meta, *_SERVER_FIELDS)
     return crd
 
 
-def _wrapped(schema: Json, given: Identity, source: Source, versions: Versions) -> Json:
+def _wrapped(schema: Json, given: Naming, source: Source, versions: Versions) -> Json:
     group, version, kind = _identify(schema, given, source)
     known = dig(definitions.built_in_crd(group, kind, versions), "spec") or {}
-    plural = (
-        given.plural
-        or dig(known, "names", "plural")
-        or re.sub("(?<![aeiou])y$", "ie", re.sub("(s|x|ch|sh)$", r"\1e", kind.lower())) + "s"
-    )
+    plural = given.plural or dig(known, "names", "plural") or _plural(kind)
     root = _structural(schema)
     root["properties"] = root["properties"] | {"metadata": {"type": "object"}}
     served = {"name": version, "served": True, "storage": True, "schema": {"openAPIV3Schema": root}}
@@ -84,7 +81,7 @@ def _wrapped(schema: Json, given: Identity, source: Source, versions: Versions) 
     }
 
 
-def _identify(schema: Json, given: Identity, source: Source) -> tuple[str, str, str]:
+def _identify(schema: Json, given: Naming, source: Source) -> tuple[str, str, str]:
     """From the options, or else the description, a catalog's file name and a built-in kind that fits."""
     file = _CATALOG_FILE.search(source.name)
     folder, suffix = file.groups("") if file else ("", "")
@@ -105,39 +102,33 @@ def _identify(schema: Json, given: Identity, source: Source) -> tuple[str, str, 
 
 def _fits(schema: Json, kind: kinds.Kind) -> bool:
     """Whether a schema has most of the fields of a built-in kind's spec."""
-    crd = definitions.built_in_crd(*kind, Versions())
-    ours = (
-        dig(crd, "spec", "versions", 0, "schema", "openAPIV3Schema", "properties", "spec", "properties") or {}
-    )
-    return (
-        sum(dig(schema, "properties", "spec", "properties", key) is not None for key in ours) > len(ours) / 2
-    )
+    version = dig(definitions.built_in_crd(*kind, Versions()), "spec", "versions", 0)
+    ours = dig(version, "schema", "openAPIV3Schema", *_SPEC_FIELDS) or {}
+    return sum(dig(schema, *_SPEC_FIELDS, key) is not None for key in ours) > len(ours) / 2
+
+
+def _plural(kind: str) -> str:
+    stem = re.sub("(s|x|ch|sh)$", r"\1e", kind.lower())
+    return re.sub("(?<![aeiou])y$", "ie", stem) + "s"
 
 
 def _structural(node: Any) -> Any:
     """Undo what converters do to a CRD's schema to make it a strict JSON Schema."""
     if not isinstance(node, dict):
         return node
-    node = {
-        key: value
-        for key, value in node.items()
-        if key not in ("$schema", "$id", "x-kubernetes-group-version-kind")
-    }
-    if node.get("additionalProperties") is False:
-        del node["additionalProperties"]
-    elif node.get("additionalProperties") is True:
-        node[OPEN] = node.pop("additionalProperties")
-    types = node["type"] if isinstance(node.get("type"), list) else []
-    if any(
-        node.get(key)
-        in ([{"type": "string"}, {"type": "integer"}], [{"type": "integer"}, {"type": "string"}])
-        for key in JUNCTORS
-    ) or ("string" in types and "integer" in types):
-        node = {key: value for key, value in node.items() if key not in ("type", *JUNCTORS)} | {
-            INT_OR_STRING: True
-        }
-    elif len(kept := [name for name in types if name != "null"]) == 1:
-        node["type"] = kept[0]
+    node = _without(node, "$schema", "$id", "x-kubernetes-group-version-kind")
+    if isinstance(node.get("additionalProperties"), bool) and node.pop("additionalProperties"):
+        node[OPEN] = True
+    types = [name for name in node["type"] if name != "null"] if isinstance(node.get("type"), list) else []
+    alternatives = [dig(node, "oneOf", index, "type") for index in range(2)]
+    if any("string" in names and "integer" in names for names in (types, alternatives)):
+        node = _without(node, "type", "oneOf") | {INT_OR_STRING: True}
+    elif len(types) == 1:
+        node["type"] = types[0]
     if isinstance(node.get("properties"), dict):
         node["properties"] = {key: _structural(part) for key, part in node["properties"].items()}
     return node | {key: _structural(node[key]) for key in ("items", "additionalProperties") if key in node}
+
+
+def _without(mapping: Json, *keys: str) -> Json:
+    return {key: value for key, value in mapping.items() if key not in keys}

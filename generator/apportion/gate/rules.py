@@ -71,6 +71,12 @@ WEBHOOK = Rule(
     "error",
     "The validating webhook of Kueue, OpenKruise or Intel's device plugin operator refuses the object.",
 )
+UNFAMILIAR_SHAPE = Rule(
+    "unfamiliar-shape",
+    "warning",
+    "A pinned definition allows this object, but a field that apportion reads is missing or of another type "
+    "than in the built-in one. Webhook rules and the checks are not applied to the object.",
+)
 ARMADA_STARTUP = Rule(
     "armada-refuses",
     "error",
@@ -84,7 +90,8 @@ ARMADA_UNCHECKED = Rule(
 BAD_DEFINITION = Rule(
     "bad-definition",
     "error",
-    "The file given to `schema add` holds no usable CustomResourceDefinition or JSON Schema.",
+    "A CustomResourceDefinition is too broken to judge objects by, or the file given to `schema add` holds "
+    "no definition.",
 )
 KUBECONFORM = Rule(
     "kubeconform",

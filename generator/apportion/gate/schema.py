@@ -1,7 +1,7 @@
 """Structural schemas: one walk over an object drops its nulls, fills in its defaults and checks it."""
 
+import functools
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -61,9 +61,9 @@ class Walk:
         self.sites: list[Site] = []
 
     @property
-    def is_shaped(self) -> bool:
-        """Whether rules can rely on the types and on the required fields."""
-        return not any(fault.rule in (rules.WRONG_TYPE, rules.MISSING_FIELD) for fault in self.faults)
+    def misshapen(self) -> list[Fault]:
+        """The faults after which no rule can rely on the types or on the required fields."""
+        return [fault for fault in self.faults if fault.rule in (rules.WRONG_TYPE, rules.MISSING_FIELD)]
 
 
 class Schema:
@@ -87,8 +87,10 @@ class Schema:
         self._required = frozenset(source.get("required") or ())
         self._defaults = {key: part["default"] for key, part in self.properties.items() if "default" in part}
         self._constraints = constraints(source)
-        if not source.get(INT_OR_STRING) and any(junctor in source for junctor in JUNCTORS):
-            self._constraints.append(self._junctors)
+        if not source.get(INT_OR_STRING):  # whose anyOf only repeats its types
+            self._constraints += [
+                functools.partial(self._junctor, name) for name in JUNCTORS if source.get(name)
+            ]
         self._children: dict[str, Schema] = {}
         self._parts: dict[int, Schema] = {}
         self._passed: set[tuple[str, str]] = set()  # keys with text that need not be checked again
@@ -99,13 +101,13 @@ class Schema:
             return self._children.setdefault(key, self._part(self.properties[key], self._partial))
         return self.values
 
-    @cached_property
+    @functools.cached_property
     def values(self) -> "Schema | None":
         """The schema of the keys of this map that are no named fields."""
         others = self.source.get("additionalProperties")
         return self._part(others, self._partial) if isinstance(others, dict) else None
 
-    @cached_property
+    @functools.cached_property
     def items(self) -> "Schema | None":
         items = self.source.get("items")
         return self._part(items, self._partial) if isinstance(items, dict) else None
@@ -113,11 +115,8 @@ class Schema:
     def key_of(self, item: Any) -> Hashable:
         """What identifies an item of this list."""
         if self.list_type == "map" and type(item) is dict:
-            item = (
-                item.get(self.list_keys[0])
-                if len(self.list_keys) == 1
-                else [item.get(key) for key in self.list_keys]
-            )
+            keys = self.list_keys
+            item = item.get(keys[0]) if len(keys) == 1 else [item.get(key) for key in keys]
         return item if type(item) is str else json.encode(item, order="sorted")
 
     def by_key(self, items: list[Any]) -> dict[Hashable, Any]:
@@ -176,10 +175,9 @@ class Schema:
         if self._is_site or self._constraints or self._defaults or not self._passed:
             return False
         try:
-            return self._passed.issuperset(chain.from_iterable(map(dict.items, items))) and all(
-                map(self._required.issubset, items)
-            )
-        except TypeError:
+            entries = chain.from_iterable(map(dict.items, items))
+            return self._passed.issuperset(entries) and all(map(self._required.issubset, items))
+        except TypeError:  # one is no map, or holds a map or a list
             return False
 
     def _without_nulls(self, written: Json, path: FieldPath, walk: Walk) -> Json:
@@ -221,30 +219,17 @@ class Schema:
             return "0" if self.source.get("format") == "go-quantity" else self.types[0]()
         return self.source.get("default")
 
-    def _junctors(self, value: Any) -> Fault | None:
-        def faults(source: Json) -> list[Fault]:
-            walk = Walk()
-            self._part(source, partial=True).conform(value, (), walk)
-            return walk.faults
-
-        for junctor in JUNCTORS:
-            parts = self.source.get(junctor)
-            if not parts:
-                continue
-            outcomes = [faults(part) for part in ([parts] if junctor == "not" else parts)]
-            passed = outcomes.count([])
-            if not {
-                "allOf": passed == len(outcomes),
-                "anyOf": passed,
-                "oneOf": passed == 1,
-                "not": not passed,
-            }[junctor]:
-                reasons = " / ".join(
-                    found[0].message.removeprefix("the object ") for found in outcomes if found
-                )
-                if junctor == "allOf" or not passed:
-                    return Fault((), f"does not meet the {junctor} of its schema", f"see to: {reasons}")
-                return Fault((), f"has a form that the {junctor} of its schema rules out", "set less of it")
+    def _junctor(self, name: str, value: Any) -> Fault | None:
+        parts = [self.source[name]] if name == "not" else self.source[name]
+        failures = []
+        for part in parts:
+            self._part(part, partial=True).conform(value, (), walk := Walk())
+            failures += [fault.message.removeprefix("the object ") for fault in walk.faults[:1]]
+        passed = len(parts) - len(failures)
+        if passed < {"allOf": len(parts), "not": 0}.get(name, 1):
+            return Fault((), f"does not meet the {name} of its schema", f"see to: {' / '.join(failures)}")
+        if passed > {"oneOf": 1, "not": 0}.get(name, len(parts)):
+            return Fault((), f"has a form that the `{name}` of its schema rules out", "set less of it")
         return None
 
     def _part(self, source: Json, partial: bool) -> "Schema":
@@ -265,14 +250,10 @@ class Schema:
     def _unknown(self, key: str, path: FieldPath) -> Fault:
         known = ", ".join(sorted(self.properties))
         otherwise = (
-            f"the fields here are {known}" if 0 < len(known) < 200 else "remove it, or check its indentation"
+            f"the fields here are {known}" if 0 < len(known) < 200 else "remove it, or mend its indent"
         )
-        return Fault(
-            (*path, key),
-            "is not a known field",
-            near_match(key, self.properties, otherwise),
-            rules.UNKNOWN_FIELD,
-        )
+        hint = near_match(key, self.properties, otherwise)
+        return Fault((*path, key), "is not a known field", hint, rules.UNKNOWN_FIELD)
 
     def _wrong_type(self, value: Any, path: FieldPath) -> Fault:
         wanted = " or ".join(_WORDS[kind] for kind in self.types)

@@ -18,6 +18,8 @@ EXAMPLES, WORDS, WIDGET = (
 # The server owns these, or answers for them from its own state.
 UNTOUCHED = {"status", "namespace", "resourceVersion", "uid", "managedFields", "selfLink", "generation"}
 UNTOUCHED |= {"deletionTimestamp", "deletionGracePeriodSeconds"}
+# The server gives no verdict on some incomplete ones: it drops the connection.
+UNTOUCHED |= {"successPolicy"}
 
 
 def manifest(data):

@@ -45,7 +45,7 @@ def _load(manifest: Manifest) -> tuple[FieldPath, Json | None, list[Fault]]:
     root = (*config_path(manifest.data), section) if section else ()
     schema, walk = _schema(manifest.kind), Walk()
     loaded = schema.conform(_decoded(dig(manifest.data, *root), schema, weakly=bool(section)), (), walk)
-    return root, loaded if walk.is_shaped else None, walk.faults
+    return root, None if walk.misshapen else loaded, walk.faults
 
 
 @cache
