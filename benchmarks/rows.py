@@ -1,0 +1,152 @@
+"""What is measured. Each row is a function that yields lines of the table."""
+
+import functools
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import fleet, peer
+from benchmarks.timing import Command, Timing, emptying, run, side_by_side
+
+APPORTION = str(Path(sys.executable).with_name("apportion"))
+ENVIRONMENT, QUEUE = fleet.environment_name(0), fleet.queue_name(0)
+SCHEDULERS = ("kueue", "kaiwo", "armada")
+
+
+@dataclass(frozen=True)
+class Line:
+    work: str
+    ours: Timing
+    against: str = ""
+    theirs: Timing | None = None
+    limit: float = 0  # the most that our time may be, as a multiple of theirs
+    megabytes: float = float("inf")
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    seed: int
+    environments: int
+    queues: int
+    runs: int
+
+    def repository(self, environments: int, queues: int, scheduler: str = "kueue") -> Path:
+        """A generated repository, rendered, with schemas for kubeconform."""
+        root = self.folder / f"{scheduler}-{environments}x{queues}-seed{self.seed}"
+        if not root.exists():
+            fleet.write_fleet(root, self.seed, environments, queues, scheduler)
+            run(apportion(root, "render"))
+            run(apportion(root, "schema", "export", "schemas"))
+        return root
+
+    @property
+    def whole_fleet(self) -> Path:
+        return self.repository(self.environments, self.queues)
+
+    def time(self, *commands: Command) -> list[Timing]:
+        return side_by_side(commands, self.runs)
+
+
+def apportion(root: Path, *arguments: str) -> Command:
+    return Command([APPORTION, *arguments], root)
+
+
+def from_nothing(root: Path) -> Command:
+    return Command([APPORTION, "render"], root, emptying(root / "out"))
+
+
+def edit(value: int, scheduler: str = "kueue") -> list[str]:
+    change = f"weight={value}" if scheduler == "armada" else f"quota.gpu-0={value} gpus"
+    return ["set", ENVIRONMENT, f"queues.{QUEUE}.{change}"]
+
+
+@functools.cache
+def changed_copy(root: Path, scheduler: str = "kueue") -> Path:
+    """A Git repository of `root`, with a one-line change rendered and not committed."""
+    copy = root.with_name(f"{root.name}-changed")
+    for folder in ("environments", "out"):
+        shutil.copytree(root / folder, copy / folder)
+    git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
+    for arguments in (["init"], ["add", "."], ["commit", "--message=base"], ["repack", "-ad"]):
+        subprocess.run([*git, *arguments], cwd=copy, check=True, capture_output=True)
+    run(apportion(copy, *edit(7 if scheduler == "armada" else 1, scheduler)))
+    run(apportion(copy, "render", ENVIRONMENT))
+    return copy
+
+
+def render(bench: Bench) -> Iterator[Line]:
+    root = bench.whole_fleet
+    theirs, ours, check = bench.time(
+        peer.render(root), from_nothing(root), apportion(root, "render", "--check")
+    )
+    yield Line("`render` of the fleet", ours, "Helm, kubeconform", theirs, 0.5)
+    yield Line("`render --check`", check, "Helm, kubeconform", theirs, 0.5)
+
+
+def validate(bench: Bench) -> Iterator[Line]:
+    root = bench.whole_fleet
+    theirs, ours = bench.time(peer.validate(root), apportion(root, "validate"))
+    yield Line("`validate` of the fleet", ours, "kubeconform", theirs, 1)
+
+
+def single(bench: Bench) -> Iterator[Line]:
+    root = bench.repository(1, bench.queues)
+    theirs, ours = bench.time(peer.render(root), from_nothing(root))
+    yield Line("`render` of one environment", ours, "Helm, kubeconform", theirs, 2)
+
+
+def diff(bench: Bench) -> Iterator[Line]:
+    root = bench.whole_fleet
+    theirs, ours = bench.time(from_nothing(root), apportion(changed_copy(root), "diff", "--base=HEAD"))
+    yield Line("`diff` of a one-line change", ours, "`render` of the fleet", theirs, 0.25)
+
+
+def scale(bench: Bench) -> Iterator[Line]:
+    few, many = 5 * bench.queues, 50 * bench.queues
+    small, large = bench.time(*(from_nothing(bench.repository(1, queues)) for queues in (few, many)))
+    yield Line(f"`render` of {many:,} queues", large, f"{few:,} queues", small, 12, megabytes=1000)
+
+
+def commands(bench: Bench) -> Iterator[Line]:
+    """The other commands, on one small and one large environment of each scheduler."""
+    [timing] = bench.time(apportion(bench.folder, "--help"))
+    yield Line("`--help`", timing)
+    [timing] = bench.time(apportion(bench.whole_fleet, "report", "--html=report.html"))
+    yield Line("`report --html` of the fleet", timing)
+    for scheduler in SCHEDULERS:
+        for queues in (max(2, bench.queues // 10), 10 * bench.queues):
+            named = _commands(bench.repository(1, queues, scheduler), scheduler)
+            for name, timing in zip(named, bench.time(*named.values()), strict=True):
+                yield Line(f"`{name}`, {scheduler}, {queues:,} queues", timing)
+
+
+def _commands(root: Path, scheduler: str) -> dict[str, Command]:
+    copy, adopted = changed_copy(root, scheduler), root.with_name(f"{root.name}-imported")
+    spec = copy / "environments" / f"{ENVIRONMENT}.yaml"
+    before = spec.read_bytes()
+    subject = {
+        "kueue": f"ClusterQueue/{QUEUE}",
+        "kaiwo": "KaiwoQueueConfig/kaiwo",
+        "armada": f"ArmadaQueue/{QUEUE}",
+    }[scheduler]
+
+    inputs = [str(path) for path in (root / "out" / ENVIRONMENT).iterdir() if path.is_dir()]
+    return {
+        "render": from_nothing(root),
+        "validate": apportion(root, "validate"),
+        "diff": apportion(copy, "diff", "--base=HEAD"),
+        "place": apportion(root, "place", f"--in={ENVIRONMENT}", f"--queue={QUEUE}", "--request=cpu=1"),
+        "explain": apportion(root, "explain", ENVIRONMENT, subject),
+        "report": apportion(root, "report"),
+        "set": Command([APPORTION, *edit(9, scheduler)], copy, lambda: spec.write_bytes(before)),
+        "import": Command([APPORTION, "import", "adopted", *inputs], adopted, emptying(adopted)),
+    }
+
+
+ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
+    row.__name__: row for row in (render, validate, single, diff, scale, commands)
+}
