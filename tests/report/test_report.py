@@ -68,6 +68,7 @@ def test_the_terminal_adds_up_the_fleet(fleet):
     assert "cpu cpu 1 to 4 248 62 0 186 vision 62" in lines
     assert "big 1 75%" in lines
     assert "h100 nvidia.com/gpu 2 10 80 44 16 8 12" in lines
+    assert "h100 nvidia.com/gpu vision 24 32" in words(fleet.run("report", "prod").out)
     assert "| h100 | nvidia.com/gpu | 8 | 64 |" in fleet.run("report", "--format", "markdown").out
 
 

@@ -80,6 +80,14 @@ def test_a_new_environment_and_a_removed_one(repo, edit):
     assert repo.report("diff", "--env", "nowhere").code == 2
 
 
+def test_without_its_context_an_environment_is_still_reviewed(repo, edit):
+    edit()
+    repo.commit()
+    edit(SHRINK)
+    (repo.root / "out/prod/context.yaml").unlink()
+    assert {"nodes-removed", "guard-weakened"} <= set(repo.report("diff").rules())
+
+
 def test_a_repository_in_a_subfolder(repo, edit):
     edit()
     (repo.root / "fleet é").mkdir()

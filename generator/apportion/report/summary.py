@@ -9,11 +9,15 @@ from apportion.report.fleet import fleet_gpus, fleet_pools
 from apportion.report.ledger import Account, Ledger, Split
 from apportion.report.tables import Table, node_range
 
+_MOST_HOLDERS = 5
+
 
 def tables(ledgers: Sequence[Ledger]) -> Iterator[tuple[str, Table]]:
     for ledger in ledgers:
         title = f"{ledger.name}: {ledger.scheduler}, {plural(ledger.queues, 'queue')}"
-        yield title, _pools(ledger, every_holder=len(ledgers) == 1)
+        yield title, _pools(ledger)
+        if len(ledgers) == 1 and (holders := _every_holder(ledger)).rows:
+            yield f"{ledger.name}: holders", holders
         if ledger.shares:
             rows = [(share.queue, f"{share.factor:g}", share.percent) for share in ledger.shares]
             yield f"{ledger.name}: shares", Table(("queue", "priority factor", "fair share"), rows, (1, 2))
@@ -21,13 +25,13 @@ def tables(ledgers: Sequence[Ledger]) -> Iterator[tuple[str, Table]]:
         yield f"Fleet: {len(ledgers):,} environments", _fleet(ledgers)
 
 
-def _pools(ledger: Ledger, every_holder: bool) -> Table:
+def _pools(ledger: Ledger) -> Table:
     names = columns([ledger])
     rows = [
         (
             *(pool.name, account.resource, node_range(pool.min_nodes, pool.nodes)),
             *amounts(account.resource, account.split, names),
-            _holders(account, every_holder),
+            _largest_holders(account),
         )
         for pool in ledger.pools
         for account in pool.main
@@ -69,9 +73,22 @@ def amounts(resource: str, split: Split, names: Sequence[str]) -> list[str]:
     return list(texts.values())
 
 
-def _holders(account: Account, every: bool) -> str:
+def _largest_holders(account: Account) -> str:
     held = [f"{it.title} {show(account.resource, it.guaranteed)}" for it in account.holdings if it.guaranteed]
-    return ", ".join(held) if every or len(held) <= 6 else listing(held, most=6)
+    return ", ".join(held) if len(held) <= _MOST_HOLDERS else listing(held, most=_MOST_HOLDERS)
+
+
+def _every_holder(ledger: Ledger) -> Table:
+    rows = [
+        (
+            *(pool.name, account.resource, holding.title, show(account.resource, holding.guaranteed)),
+            "" if holding.maximum is None else show(account.resource, holding.maximum),
+        )
+        for pool in ledger.pools
+        for account in pool.main
+        for holding in account.holdings
+    ]
+    return Table(("pool", "resource", "holder", "guaranteed", "maximum"), rows, (3, 4))
 
 
 def as_data(ledgers: Sequence[Ledger]) -> dict[str, list[Json]]:

@@ -115,13 +115,26 @@ def _in_full(risks: Risks) -> str:
 
 
 def _messages(risks: Risks) -> str:
-    return _title(risks) + "\n".join(map(_message, risks, risks.values())) + "\n" + _help(risks)
+    """Without places and notes, and with each list of environments once."""
+    by_place: dict[tuple[str, ...], list[Finding]] = {}
+    for finding, names in risks.items():
+        by_place.setdefault(tuple(names), []).append(finding)
+    lines = []
+    for place, findings in by_place.items():
+        if place and len(findings) > 1:
+            lines += [f"- {_where(place)}", *(f"  {_message(finding, ())}" for finding in findings)]
+        else:
+            lines += (_message(finding, place) for finding in findings)
+    return _title(risks) + "\n".join(lines) + "\n" + _help(risks)
 
 
-def _message(finding: Finding, names: list[str]) -> str:
-    where = f"**{markdown(listing(names, most=100))}**: " if names else ""
+def _where(names: Sequence[str]) -> str:
+    return f"**{markdown(listing(names, most=len(names)))}**: " if names else ""
+
+
+def _message(finding: Finding, names: Sequence[str]) -> str:
     is_named = not finding.object or finding.object.rpartition("/")[2] in finding.message
-    return f"- {where}{'' if is_named else markdown(f'{finding.object}: ')}{_text(finding.message)}"
+    return f"- {_where(names)}{'' if is_named else markdown(f'{finding.object}: ')}{_text(finding.message)}"
 
 
 def _help(risks: Risks) -> str:
@@ -133,12 +146,13 @@ def _help(risks: Risks) -> str:
 
 def _names(risks: Risks, most: int) -> str:
     """The first risk, and then only which environments and objects have one, up to `most` of each."""
-    lists = {"Environments": dict.fromkeys(name for names in risks.values() for name in names)}
+    lists = {"Environments": dict.fromkeys(sorted(name for names in risks.values() for name in names))}
     for finding in risks:
         kind, _, name = (finding.object or f"Lines/{finding.location}").partition("/")
         lists.setdefault(kind, {})[name] = None
     lines = (f"{kind}: {listing(names, most=most)}" for kind, names in lists.items() if names)
-    first = _message(*next(iter(risks.items())))
+    example, names = next(iter(risks.items()))
+    first = _message(example, names[:1])
     return f"{_title(risks)}{first}\n" + "".join(f"- {markdown(line)}\n" for line in lines) + _help(risks)
 
 

@@ -68,6 +68,9 @@ def _entry_changed(
 
 def capacity_unchecked(comparison: Comparison) -> Iterator[Finding]:
     old, new = comparison.old, comparison.new
+    if old.context_origin and not new.context_origin:
+        message = "the new side has no context, so no pool size, policy or expectation is checked"
+        yield rules.GUARD_WEAKENED.at(old.locate(), message, "run apportion render, or pass --context")
     for resource in new.context.unmetered:
         was_metered = resource not in old.context.unmetered and old.context_origin
         if was_metered and any(resource in supply.promised for supply in old.supply.values()):
