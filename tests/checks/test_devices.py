@@ -54,6 +54,8 @@ def test_a_plugin_that_selects_the_wrong_nodes(judge):
     judge(
         p.cluster(plugin(nodeSelector={p.POOL: "old"})), f"error plugin-cannot-run {PLUGIN}: does not select"
     )
+    discovered = plugin(nodeSelector={"nvidia.com/gpu.present": "true"})
+    judge(p.cluster(discovered), f"warning plugin-cannot-run {PLUGIN}: does not select")
     judge(p.cluster(plugin(), p.node("new", "new")), f"warning plugin-cannot-run {PLUGIN}: node new")
 
 

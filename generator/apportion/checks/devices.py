@@ -84,7 +84,6 @@ def _repelled(cluster: Cluster, plugin: Plugin, hosts: list[Pool]) -> Iterator[F
 def _unselected(cluster: Cluster, plugin: Plugin) -> Iterator[Finding]:
     """Nodes with its devices that no plugin of its family selects, or no node at all."""
     siblings = [other for other in cluster.plugins if other.family == plugin.family]
-    path = (*plugin.path, "nodeSelector" if plugin.pod.get("nodeSelector") else "affinity")
     missed = [
         pool
         for pool in (cluster.pools if plugin is siblings[0] else ())
@@ -96,20 +95,17 @@ def _unselected(cluster: Cluster, plugin: Plugin) -> Iterator[Finding]:
     nowhere = bool(cluster.pools) and all(pool.matches(plugin.terms) is False for pool in cluster.pools)
     if missed or nowhere:
         example = (missed or cluster.pools)[0]
-        unmet = listing(spell_requirement(need) for need in plugin.terms[0] if example.meets(need) is False)
+        unmet = [need for need in plugin.terms[0] if example.meets(need) is False]
+        # A label that the node lacks altogether may yet be added by feature discovery.
+        certain = missed and nowhere and any(need["key"] in example.labels for need in unmet)
         where = listing((pool.title for pool in missed), most=3)
-        message = (
-            f"the plugin does not select {where}, where its devices are"
-            if missed
-            else "the plugin selects no node among the inputs"
-        )
         yield rules.PLUGIN_CANNOT_RUN.on(
             plugin.manifest,
-            path,
-            message,
+            (*plugin.path, "nodeSelector" if plugin.pod.get("nodeSelector") else "affinity"),
+            f"the plugin does not select {f'{where}, where its devices are' if missed else 'any known node'}",
             "correct the selector, or label the nodes",
-            notes=[f"{example.title} does not meet {unmet}"],
-            severity="error" if missed and nowhere else "warning",
+            notes=[f"{example.title} does not meet {listing(map(spell_requirement, unmet))}"],
+            severity="error" if certain else "warning",
         )
 
 

@@ -176,7 +176,8 @@ PLUGIN_CANNOT_RUN = Rule(
     "plugin-cannot-run",
     "error",
     "A device plugin cannot run on nodes that have its devices, so they advertise none: it does not "
-    "tolerate their taints, selects none of them, or is refused by its namespace's Pod Security level.",
+    "tolerate their taints, selects none of them, or is refused by its namespace's Pod Security level. "
+    "It is a warning where something else may serve those nodes, or label them later.",
 )
 PLUGIN_OVERLAP = Rule(
     "plugin-overlap",
