@@ -58,7 +58,7 @@ class Pod(Struct):
         limited = (
             limit // self.requests[name] for name, limit in pool.limits.items() if self.requests.get(name)
         )
-        return min([math.inf if pool.nodes is None else pool.nodes * self.per_node(pool), *limited])
+        return max(min([math.inf if pool.nodes is None else pool.nodes * self.per_node(pool), *limited]), 0)
 
     def room_in_one_domain(self, pools: Iterable[Pool], levels: list[str]) -> float:
         """The most that fit where these labels agree. The domains of a declared pool are not known."""
