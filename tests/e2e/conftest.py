@@ -59,3 +59,12 @@ def cluster(new_cluster, upstream_crds):
         cluster.install(upstream_crds)
         kueue.start(cluster)
         yield cluster
+
+
+@pytest.fixture(scope="module")
+def examples(new_repo, project):
+    """A copy of the example environments and their committed output."""
+    repo = new_repo()
+    for folder in ("environments", "out"):
+        shutil.copytree(project / folder, repo.root / folder)
+    return repo

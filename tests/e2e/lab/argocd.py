@@ -64,8 +64,8 @@ def refresh(cluster, application):
     return cluster.eventually(refreshed)
 
 
-def synced(cluster, application, commit, health="Healthy"):
-    """Wait until `commit` is Synced with that health and no sync is running. Returns the status."""
+def synced(cluster, application, commit):
+    """Wait until `commit` is Synced and Healthy and no sync is running. Returns the status."""
 
     def check():
         status = refresh(cluster, application)
@@ -73,14 +73,15 @@ def synced(cluster, application, commit, health="Healthy"):
         unsettled = [
             f"{entry['kind']}/{entry['name']}: {entry.get('status')} {entry.get('health', '')}"
             for entry in status.get("resources", [])
-            if entry.get("status") != "Synced" or entry.get("health", {}).get("status", health) != health
+            if entry.get("status") != "Synced"
+            or entry.get("health", {}).get("status", "Healthy") != "Healthy"
         ]
         assert (
             status["sync"].get("revision"),
             status["sync"]["status"],
             status["health"]["status"],
             operation.get("phase"),
-        ) == (commit, "Synced", health, "Succeeded"), (
+        ) == (commit, "Synced", "Healthy", "Succeeded"), (
             status["sync"]["status"],
             status.get("conditions"),
             operation.get("message"),

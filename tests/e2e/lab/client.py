@@ -78,7 +78,7 @@ class Client:
         return [{"apiVersion": api_version, "kind": kind} | item for item in items]
 
     def delete(self, manifest):
-        return self.request("DELETE", self._path(manifest))
+        return self.request("DELETE", self._path(manifest) + "?propagationPolicy=Background")
 
     def request(self, method, path, body=None, media="json"):
         if not hasattr(self.local, "connection"):

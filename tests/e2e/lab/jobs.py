@@ -54,20 +54,40 @@ def wait_for_queues(cluster, quiet=3):
 
 def decisions(cluster, jobs, quiet=5):
     """What Kueue decided for each Job. One that never gets a Workload is held."""
-
-    def read():
-        found = {}
-        for workload in cluster.api.list(API, "Workload"):
-            reserved = condition(workload, "QuotaReserved")
-            assert reserved, f"{workload['metadata']['name']} is undecided"
-            assignments = workload["status"].get("admission", {}).get("podSetAssignments", [{}])
-            admitted = condition(workload, "Admitted").get("status") == "True"
-            owner = workload["metadata"]["ownerReferences"][0]["name"]
-            found[owner] = Decision(admitted, assignments[0].get("flavors", {}), reserved["message"])
-        return found
-
-    found = _settled(cluster, read, quiet)
+    found = _settled(cluster, lambda: _decisions(cluster), quiet)
     return [found.get(job["metadata"]["name"], Decision(False, {}, "no Workload")) for job in jobs]
+
+
+def decide_alone(cluster, job):
+    """Submit a Job to an idle cluster, and leave it idle again."""
+    name = cluster.api.create(job)["metadata"]["name"]
+
+    def decided():
+        found = _decisions(cluster)
+        assert name in found
+        return found[name]
+
+    def idle():
+        assert not cluster.api.list(API, "Workload")
+        for queue in cluster.api.list(API, "ClusterQueue"):
+            assert not queue["status"].get("reservingWorkloads")
+
+    decision = cluster.eventually(decided)
+    cluster.api.delete(job)
+    cluster.eventually(idle)
+    return decision
+
+
+def _decisions(cluster):
+    found = {}
+    for workload in cluster.api.list(API, "Workload"):
+        reserved = condition(workload, "QuotaReserved")
+        assert reserved, f"{workload['metadata']['name']} is undecided"
+        assignments = workload["status"].get("admission", {}).get("podSetAssignments", [{}])
+        admitted = condition(workload, "Admitted").get("status") == "True"
+        owner = workload["metadata"]["ownerReferences"][0]["name"]
+        found[owner] = Decision(admitted, assignments[0].get("flavors", {}), reserved["message"])
+    return found
 
 
 def _settled(cluster, read, quiet):

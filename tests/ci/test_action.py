@@ -1,0 +1,169 @@
+"""The action's check, run against a local repository and a mock of the API."""
+
+import json
+import shutil
+import sys
+import threading
+
+import pytest
+import yaml
+from ci.github import BOT, TOKEN, Api, run_step
+
+pytestmark = pytest.mark.skipif(not shutil.which("kubeconform"), reason="needs `make kubeconform`")
+
+LABEL = "allow-destructive"
+SPEC = """
+provider: coreweave
+pools:
+  h100: {{instanceType: gd-8xh100ib-i128, nodes: {nodes}}}
+queues:
+  research: {{namespaces: [research], quota: {{h100: {research} gpus}}}}
+
+  # Far enough from the other queue for Git to merge edits to both.
+
+  serving: {{namespaces: [serving], quota: {{h100: {serving} gpus}}}}
+"""
+
+
+def spec(nodes=4, research=8, serving=8):
+    return SPEC.format(nodes=nodes, research=research, serving=serving)
+
+
+class PullRequest:
+    def __init__(self, repo, api, action, temp):
+        self.repo, self.api, self.action, self.temp = repo, api, action, temp
+        (temp / "apportion").symlink_to(sys.prefix)  # where the install step puts the tool
+        self.push(spec())
+        self.merge()
+
+    def push(self, text, name="prod"):
+        assert self.repo.render(text, name).code == 0
+        self.repo.commit()
+
+    def merge(self):
+        self.repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
+
+    def label(self, name):
+        self.api.labels.append(name)
+        return self.check("labeled", label={"name": name})
+
+    def check(self, action="synchronize", event="pull_request", environments=None, **payload):
+        pull = {
+            "number": 7,
+            "head": {"sha": self.repo.git("rev-parse", "HEAD")},
+            "base": {"ref": "main"},
+            "labels": [{"name": name} for name in self.api.labels],
+        }
+        (self.temp / "event.json").write_text(json.dumps({"action": action, "pull_request": pull} | payload))
+        (self.temp / "summary.md").write_text("")
+        definition = yaml.safe_load((self.action / "action.yaml").read_text())
+        contexts = {f"inputs.{name}": entry["default"] for name, entry in definition["inputs"].items()}
+        contexts |= {"github.token": TOKEN} | ({"inputs.environments": environments} if environments else {})
+        variables = {
+            "GITHUB_ACTION_PATH": str(self.action),
+            "GITHUB_API_URL": self.api.url,
+            "GITHUB_EVENT_NAME": event,
+            "GITHUB_EVENT_PATH": str(self.temp / "event.json"),
+            "GITHUB_REPOSITORY": "example/fleet",
+            "GITHUB_STEP_SUMMARY": str(self.temp / "summary.md"),
+            "RUNNER_TEMP": str(self.temp),
+        }
+        result = run_step(definition["runs"]["steps"][-1], self.repo.root, variables, contexts)
+        self.log, self.summary = result.stdout + result.stderr, (self.temp / "summary.md").read_text()
+        print(self.log, self.summary)
+        assert "Traceback" not in self.log
+        return result.returncode
+
+
+@pytest.fixture
+def api():
+    with Api() as server:
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def pull(repo, api, project, tmp_path_factory):
+    return PullRequest(repo, api, project / ".github/actions/check", tmp_path_factory.mktemp("runner"))
+
+
+def test_the_diff_is_the_summary_and_one_comment_updated_in_place(pull, api):
+    for _ in range(100):  # ours lands on the second page
+        api.comment("someone", "looks good")
+    pull.push(spec(research=11))
+    assert pull.check("opened") == 0
+    assert "research" in pull.summary
+    assert api.comments[-1]["body"].endswith(pull.summary)
+
+    pull.push(spec(serving=13))
+    assert pull.check() == 0
+    [ours] = [comment for comment in api.comments if comment["user"]["login"] == BOT]
+    assert "serving" in ours["body"]
+    assert "research" not in ours["body"]
+
+
+def test_a_pull_request_that_leaves_the_output_alone_gets_no_comment(pull, api):
+    pull.repo.write("NOTES.md", "text")
+    pull.repo.commit()
+    assert pull.check("opened") == 0
+    assert api.comments == []
+
+
+def test_the_label_allows_a_destructive_change_until_the_next_push(pull, api):
+    pull.push(spec(nodes=3))
+    assert pull.check("opened") == 1
+    assert LABEL in pull.summary
+    assert pull.label(LABEL) == 0
+    assert pull.label("capacity") == 0
+
+    pull.push(spec(nodes=2))
+    assert pull.check() == 1
+    assert api.labels == ["capacity"]
+
+
+def test_on_a_fork_a_label_that_cannot_be_cleared_allows_no_later_push(pull, api):
+    api.read_only = True
+    pull.push(spec(nodes=3))
+    assert pull.label(LABEL) == 0
+    assert "h100" in pull.summary
+    assert "::notice::" in pull.log
+
+    pull.push(spec(nodes=2))
+    assert pull.label("capacity") == 1
+    assert LABEL in api.labels
+
+
+def test_a_copy_of_our_comment_by_someone_else_approves_nothing(pull, api):
+    pull.push(spec(nodes=3))
+    assert pull.label(LABEL) == 0
+    api.comments[0]["user"]["login"] = "someone"
+    assert pull.check("reopened") == 1
+    assert [comment["user"]["login"] for comment in api.comments] == ["someone", BOT]
+
+
+def test_the_merge_queue_catches_two_good_changes_that_overcommit_together(pull, api):
+    pull.repo.git("switch", "-c", "other")
+    pull.push(spec(research=24))
+    pull.repo.git("switch", "main")
+    pull.push(spec(serving=24))
+    pull.repo.git("merge", "--strategy-option=ours", "other")  # only the generated README conflicts
+    assert pull.check(event="merge_group") == 1
+    assert "::error file=environments/prod.yaml" in pull.log
+    assert "quota-over-capacity" in pull.log
+    assert api.comments == []
+
+
+def test_each_shard_checks_its_own_environments_and_keeps_its_own_comment(pull, api):
+    pull.push(spec(), "dev")
+    pull.merge()
+    pull.push(spec(research=9), "dev")
+    pull.push(spec(nodes=3))
+    assert [pull.check(environments=name) for name in ("dev", "prod", "dev")] == [0, 1, 0]
+    assert ["prod" in comment["body"] for comment in api.comments] == [False, True]
+
+
+def test_a_failing_api_fails_the_check_with_a_message(pull, api):
+    api.broken = True
+    assert pull.check() == 1
+    assert "::error::The check could not finish: HTTP Error 502" in pull.log
