@@ -201,6 +201,10 @@ def test_a_file_that_cannot_be_read_deletes_nothing(compare, broken):
     assert result.findings[0]["file"] == f"{broken}.yaml"
 
 
+def test_an_old_side_that_holds_no_manifest_is_refused(compare):
+    assert compare("just words", [PLAIN]).rules() == ["not-an-object"]
+
+
 def test_two_output_trees_pair_by_environment(repo, edit):
     edit(name="dev")
     edit()

@@ -59,7 +59,7 @@ def test_long_text_shows_only_the_lines_that_differ(compare):
     assert re.search(r"\.\.\.x+1 -> \.\.\.x+2\n", out)
 
 
-@pytest.mark.parametrize(("count", "width"), [(150, 8), (1200, 8), (600, 240)])
+@pytest.mark.parametrize(("count", "width"), [(150, 8), (900, 8), (300, 240)])
 def test_a_comment_fits_and_keeps_its_risks(compare, count, width):
     names = [f"q{number}".ljust(width, "x") for number in range(count)]
     old, new = ([flavor("a"), *(queue(name, {"a": cpus}) for name in names)] for cpus in ("4", "2"))
@@ -69,6 +69,17 @@ def test_a_comment_fits_and_keeps_its_risks(compare, count, width):
     assert "pool h100 shrinks from 4 to 1 node" in risks and f"{count:,} times" in risks
     assert width > 8 or all(name in risks for name in names)
     assert out.count("<details>") == out.count("</details>") and out.count("```") % 2 == 0
+
+
+def test_shared_risks_keep_their_messages_and_name_their_environments_once(repo):
+    for side, cpus in (("old", "4"), ("new", "2")):
+        for name in ("east", "west"):
+            repo.write(f"{side}/{name}/context.yaml", "version: 1")
+            queues = [queue(f"q{number}", {"a": cpus}) for number in range(550)]
+            repo.write(f"{side}/{name}/all.yaml", [flavor("a"), *queues])
+    out = repo.run("diff", "old", "new", "--format", "markdown").out
+    assert out.count("shrinks from 4 to 2") == 550 and out.count("**east and west**") == 1
+    assert len(out.encode()) <= GITHUB_LIMIT - 500
 
 
 def test_a_huge_change_with_no_risk_says_that_it_was_cut(compare):

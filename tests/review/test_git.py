@@ -122,6 +122,14 @@ def test_a_shallow_clone_says_how_to_deepen_it(branched, new_repo, clone_options
         assert "fetch-depth: 0" in result.findings[0]["hint"]
 
 
+def test_a_partial_clone_is_not_filled_from_its_remote(branched, new_repo):
+    branched.git("config", "uploadpack.allowFilter", "true")
+    clone = new_repo()
+    clone.git("clone", "--filter=blob:none", branched.root.as_uri(), ".")
+    result = clone.report("diff", "--base", "origin/main")
+    assert result.rules() == ["no-base"] and "--filter" in result.findings[0]["hint"], result
+
+
 @pytest.mark.parametrize("base", ["origin/gone", "--output=written", "HEAD~9"])
 def test_a_missing_base(branched, base):
     result = branched.report("diff", f"--base={base}")

@@ -7,6 +7,7 @@ HOLD = "queues: {vision: {patch: {ClusterQueue: {spec: {stopPolicy: %s}}}}}"
 SPARE = "pools: {a100: {instanceType: gd-8xa100-i128, nodes: 2}}\nqueues: {vision: {quota: {a100: 8 gpus}}}"
 DRAINED = SPARE.replace("nodes: 2", "nodes: 2, state: draining")
 SCALED = "pools: {cpu: {nodes: {min: 4, max: 8}}}"
+FROM_LESS = "pools: {cpu: {nodes: {min: 1, max: 8}}}"
 POLICY = "policies: {named: {kind: ClusterQueue, rule: 'has(object.spec.cohortName)'}}"
 EXPECT = "expect: {trains: {queue: vision, requests: {nvidia.com/gpu: 8}}}"
 WAIVED = """
@@ -25,7 +26,14 @@ SPEC_CHANGES = {
     "lower maximum": ("pools: {cpu: {nodes: {max: 6}}}", SCALED, ["nodes-removed"], []),
     "lower minimum": ("pools: {cpu: {nodes: {min: 2}}}", SCALED, [], []),
     "autoscaled from today's size": (SCALED, "", [], []),
-    "autoscaled from less": ("pools: {cpu: {nodes: {min: 1, max: 8}}}", "", ["nodes-removed"], []),
+    "autoscaled from less": (FROM_LESS, "", [], ["nodes-removed"]),
+    "autoscaled from less with no sync tool": (FROM_LESS, "sync: null", ["nodes-removed"], []),
+    "autoscaled as a taint goes": (
+        "pools: {cpu: {nodes: {min: 4, max: 8}, taints: null}}",
+        "pools: {cpu: {taints: ['a=b:NoSchedule']}}",
+        [],
+        ["sync-hazard"],
+    ),
     "another instance type": (
         "pools: {h100: {instanceType: gd-8xh200ib-i128}}",
         "",
@@ -259,6 +267,15 @@ def test_protection_is_that_of_the_tool_in_use(compare, repo):
     for tool, rule in (("argocd", "object-stays"), ("flux", "unprotected-deletion")):
         repo.write("cluster.yaml", f"version: 1\nsync: {tool}")
         assert compare([*old, OTHER], [OTHER], "--context", "cluster.yaml").rules() == [rule]
+
+
+def test_a_pool_applied_client_side_cannot_be_handed_to_the_autoscaler(repo, edit):
+    edit()
+    pool = "out/prod/manifests/coreweave-nodepool-cpu.yaml"
+    repo.write(pool, repo.read(pool).replace("ServerSideApply=true", "Validate=true"))
+    repo.commit()
+    edit(SCALED)
+    assert repo.report("diff", "--allow-destructive").rules("error") == ["sync-hazard"]
 
 
 def test_a_kind_that_the_live_project_does_not_allow(change, repo):

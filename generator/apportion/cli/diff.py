@@ -62,7 +62,7 @@ def _between_paths(
         raise click.UsageError("standard input can be compared with only one environment; name its folder")
     reviews = workers.each(BetweenPaths(settings), pairs)
     assumed = any(review.assumed_versions for review in reviews)
-    _show(output, reviews, "", assumption() if assumed else "")
+    _show(output, reviews, assumption() if assumed else "")
 
 
 def _against_base(output: Output, base: str | None, names: Sequence[str], settings: "Options") -> NoReturn:

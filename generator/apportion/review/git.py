@@ -118,7 +118,8 @@ def _output(process: "subprocess.Popen[bytes]", given: bytes = b"") -> bytes:
     output, complaint = process.communicate(given)
     if process.returncode:
         reason = " ".join(complaint.decode(errors="replace").replace("fatal: ", "").split())
-        raise _refusal(f"git failed: {reason}", f"run this in a full clone (or git init), {_TWO_PATHS}")
+        hint = f"run this in a repository (git init, or a clone made without --filter), {_TWO_PATHS}"
+        raise _refusal(f"git failed: {reason}", hint)
     return output
 
 

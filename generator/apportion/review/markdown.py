@@ -12,7 +12,7 @@ from apportion.kube.findings import Finding
 from apportion.kube.words import listing, plural, printable
 from apportion.render.markup import markdown
 from apportion.review import digest, rules
-from apportion.review.result import Review
+from apportion.review.result import RENDERED_FROM, Review
 
 # GitHub takes 65,536 characters. We count bytes, and leave room for what a workflow adds.
 LIMIT = 64_500
@@ -108,7 +108,7 @@ def _in_full(risks: Risks) -> str:
     for finding, names in risks.items():
         place = f" <sub>{markdown(str(finding.location))}</sub>" if finding.location else ""
         lines.append(_message(finding, names) + place)
-        lines += (f"  - {markdown(note)}" for note in finding.notes if not note.startswith("rendered from"))
+        lines += (f"  - {markdown(note)}" for note in finding.notes if not note.startswith(RENDERED_FROM))
         if finding.hint and len(hints) > 1:
             lines.append(f"  - **Help:** {_text(finding.hint)}")
     return _title(risks) + "\n".join(lines) + "\n" + (_help(risks) if len(hints) == 1 else "")

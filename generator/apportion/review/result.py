@@ -9,6 +9,7 @@ from apportion.kube.quantity import Quantity
 
 Value = TypeVar("Value")
 
+RENDERED_FROM = "rendered from"  # opens the note that names a finding's spec
 HIDDEN = "(hidden)"  # in place of a Secret's value
 
 

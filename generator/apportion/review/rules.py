@@ -21,7 +21,7 @@ NODES_REMOVED = Rule(
     "error",
     "A pool gets fewer nodes, or its autoscaler a lower maximum. Jobs on the nodes that go may be evicted. "
     "Lower the quota first and let the jobs finish. It is a warning where the manifests do not remove the "
-    "nodes themselves: a lower Karpenter limit, or a Node that leaves a dump.",
+    "nodes themselves: a lower Karpenter limit, a new autoscaler, or a Node that leaves a dump.",
 )
 NODES_REPLACED = Rule(
     "nodes-replaced",

@@ -14,7 +14,7 @@ from apportion.pipeline.inputs import CONTEXT, SUFFIXES, Files, Inputs
 from apportion.pipeline.rules import NO_INPUT
 from apportion.review import git
 from apportion.review.judge import review, unreadable
-from apportion.review.result import Options, Review
+from apportion.review.result import RENDERED_FROM, Options, Review
 from apportion.spec.repository import CRDS, ENVIRONMENTS, OUT
 
 Sources = dict[str, Source]
@@ -31,15 +31,16 @@ class AgainstBase(Struct):
     def review(self) -> Review:
         name = self.name
         try:
-            result = review(*self._read(name), self.options)
+            result = review(*self._read(), self.options)
         except Refusal as refusal:
             return Review(name, in_environment(name, refusal.findings))
         if result.findings and os.path.isfile(spec := f"{ENVIRONMENTS}/{name}.yaml"):
-            note = f"rendered from {spec}"
+            note = f"{RENDERED_FROM} {spec}"
             result.findings = [structs.replace(one, notes=(*one.notes, note)) for one in result.findings]
         return result
 
-    def _read(self, name: str) -> tuple[Inputs, Inputs]:
+    def _read(self) -> tuple[Inputs, Inputs]:
+        name = self.name
         old_faults: list[Finding] = []
         new_faults: list[Finding] = []
         old, new = self._folder(f"{OUT}/{name}", old_faults, new_faults)
@@ -98,7 +99,7 @@ class BetweenPaths(Struct):
 
     def __call__(self, sides: tuple[Files, Files]) -> Review:
         old, new = map(inputs.read_files, sides)
-        if faults := unreadable(old):
+        if faults := unreadable(old) if old.manifests else old.findings:
             return Review(new.name, in_environment(new.name, faults + unreadable(new)))
         if not any((old.manifests, new.manifests, new.findings, new.name, old.name)):
             location = Location(sides[1].paths[0]) if sides[1].paths else None

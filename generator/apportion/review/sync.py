@@ -36,12 +36,16 @@ def sync_tools(cluster: Cluster) -> set[str]:
     return {tool for kind, tool in SYNCERS.items() if cluster.objects.verdicts(kind)}
 
 
+def argocd_options(manifest: Manifest) -> list[str]:
+    written = dig(manifest.data, "metadata", "annotations", _ARGOCD_OPTIONS)
+    return [option.strip() for option in str(written).split(",")]
+
+
 def is_protected(manifest: Manifest, cluster: Cluster) -> bool:
     """Whether it stays when it leaves Git. Where the tool is unknown, either tool's mark counts."""
     metadata = manifest.data.get("metadata")
-    options = str(dig(metadata, "annotations", _ARGOCD_OPTIONS)).split(",")
     marks = {
-        "argocd": "Prune=false" in map(str.strip, options),
+        "argocd": "Prune=false" in argocd_options(manifest),
         "flux": any(dig(metadata, part, _FLUX_PRUNE) == "disabled" for part in ("annotations", "labels")),
     }
     tools = sync_tools(cluster)

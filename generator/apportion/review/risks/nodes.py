@@ -2,23 +2,27 @@
 
 from collections.abc import Iterator
 
+from apportion.checks.rules import SYNC_HAZARD
 from apportion.cluster.pools import Pool
+from apportion.cluster.syncers import leaves_target_alone, sync_options
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.findings import Finding
 from apportion.kube.manifest import Manifest, of_kind
 from apportion.kube.quantity import gpus_first, show
 from apportion.kube.taints import repelling, spell_taint
-from apportion.kube.words import plural
+from apportion.kube.words import listing, plural
 from apportion.review import rules
 from apportion.review.comparison import Comparison, Update
 from apportion.review.risks.bootstrap import keeps_live_target
+from apportion.review.sync import argocd_options
 from apportion.review.wording import NEW_POOL, named, size_of
 
 _DRAIN_FIRST = (
     "lower the quota on it in an earlier change (or set `state: draining`), and let the jobs finish"
 )
 _DRAINED = "it is draining already: see that its last jobs have finished"
+_SERVER_SIDE = "ServerSideApply=true"
 _TAINTS: dict[tuple[str, str], FieldPath] = {
     kinds.COREWEAVE_NODE_POOL: ("spec", "nodeTaints"),
     kinds.NODE: ("spec", "taints"),
@@ -55,10 +59,38 @@ def _shrinking(comparison: Comparison, update: Update, old: Pool, new: Pool) -> 
         message = f"pool {new.name} shrinks from {was}{old.nodes:,} to {now}{plural(new.nodes, 'node')}"
         path = new.size_at[1] if new.size_at else ()
         yield rules.NODES_REMOVED.on(update.new, path, message, _DRAINED if old.draining else _DRAIN_FIRST)
+    elif application := _starts_to_ignore_target(comparison, update):
+        yield from _handed_to_autoscaler(application, update, new, before)
     elif after < before and new.min_nodes is not None and not keeps_live_target(comparison.old, update.old):
         message = f"applying pool {new.name} sets its target from {before:,} to {plural(after, 'node')}"
         hint = "keep the minimum at today's size until the live pool is autoscaled and its target ignored"
         yield rules.NODES_REMOVED.on(update.new, ("spec", "targetNodes"), message, hint)
+
+
+def _starts_to_ignore_target(comparison: Comparison, update: Update) -> Manifest | None:
+    """The live Application whose ignore rule matches the pool only once it is autoscaled."""
+    for application in comparison.old.objects.typed(kinds.ARGOCD_APPLICATION):
+        if leaves_target_alone(application, update.new) and not leaves_target_alone(application, update.old):
+            return application
+    return None
+
+
+def _handed_to_autoscaler(application: Manifest, update: Update, pool: Pool, size: int) -> Iterator[Finding]:
+    """Argo CD then sends no targetNodes at all. The live one survives only if it was applied server-side."""
+    path = ("spec", "autoscaling")
+    if _SERVER_SIDE not in (*argocd_options(update.old), *sync_options(application)):
+        message = f"the sync that makes pool {pool.name} autoscaled is refused, as it drops targetNodes"
+        hint = f"give the fixed pool the sync option `{_SERVER_SIDE}` in an earlier change"
+        yield SYNC_HAZARD.on(update.new, path, message, hint, severity="error")
+    elif removed := [change.field for change in update.under("spec") if change.new is None]:
+        message = (
+            f"the live pool {pool.name} keeps {listing(removed)}, if autoscaling starts in the same sync"
+        )
+        yield SYNC_HAZARD.on(update.new, path, message, "turn autoscaling on in a change of its own")
+    if (least := pool.min_nodes or 0) < size:
+        message = f"the autoscaler may take pool {pool.name} from {size:,} down to {plural(least, 'node')}"
+        hint = "it removes only the nodes that it finds unneeded; raise the minimum to keep them"
+        yield rules.NODES_REMOVED.on(update.new, ("spec", "minNodes"), message, hint, severity="warning")
 
 
 def coreweave_replacements(comparison: Comparison) -> Iterator[Finding]:
