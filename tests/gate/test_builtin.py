@@ -26,6 +26,12 @@ def job(spec="{}"):
     return workload("Job", spec, "restartPolicy: Never")
 
 
+def stateful_set(size, **more):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+    claim = {"metadata": {"name": "a"}, "spec": spec, **more}
+    return workload("StatefulSet", yaml.dump({"volumeClaimTemplates": [claim]}))
+
+
 def cron_job(schedule, **more):
     return thing("CronJob", {"spec": {"schedule": schedule, "jobTemplate": {"spec": job()["spec"]}, **more}})
 
@@ -99,6 +105,8 @@ CLAIM = "accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}"
             "volumes: [{name: a, secret: {secretName: a, items: [{key: a, path: ../a}]}}]",
             "volumes[0].secret.items[0].path",
         ),
+        ("volumes: [{name: a, emptyDir: {}, image: {pullPolicy: a}}]", None),
+        ("volumes: [{name: a, fc: {wwids: []}}]", "volumes[0].fc"),
         ("volumes: [{name: a, flocker: {}}]", "volumes[0].flocker"),
         ("volumes: [{name: a, azureDisk: {diskName: a, diskURI: a}}]", "volumes[0].azureDisk.diskURI"),
         ("volumes: [{name: a, quobyte: {registry: a, volume: a}}]", "volumes[0].quobyte.registry"),
@@ -187,6 +195,7 @@ def test_the_release_of_kubernetes_decides(judge, container, refuses, accepts):
             thing("Namespace", "metadata: {labels: {pod-security.kubernetes.io/warn: Baseline}}"),
             "metadata.labels[pod-security.kubernetes.io/warn]",
         ),
+        (thing("Namespace", "spec: {finalizers: [orphan, foregroundDeletion]}"), None),
         (thing("ConfigMap", "data: {a b: c}"), "data[a b]"),
         (thing("ConfigMap", "{data: {a: b}, binaryData: {a: YQ==}}"), "binaryData.a"),
         (thing("ConfigMap", {"data": {"a": "a" * 2**20, "b": "b"}}), "data"),
@@ -213,6 +222,9 @@ def test_an_object(judge, manifest, field):
         (workload(), "spec: {selector: {matchExpressions: [{key: a, operator: Exists}]}}", "spec.selector"),
         (job(), "spec: {template: {spec: {nodeSelector: {a: b}}}}", "spec.template"),
         (job("suspend: true"), "spec: {template: {spec: {nodeSelector: {a: b}}}}", None),
+        (merge_patch(job(), {"metadata": {"uid": "a"}}), "spec: {template: {metadata: null}}", None),
+        (stateful_set("1Gi"), yaml.dump(stateful_set("1024Mi", kind="PersistentVolumeClaim")), None),
+        (stateful_set("1Gi"), yaml.dump(stateful_set("2Gi")), "spec.volumeClaimTemplates"),
         (thing("ConfigMap", "data: {a: b}"), "data: {a: c}", None),
         (thing("ConfigMap", "{immutable: true, data: {a: b}}"), "data: {a: c}", "data"),
         (thing("Secret", "{immutable: true, data: {a: YQ==}}"), "{data: null, stringData: {a: a}}", None),

@@ -63,6 +63,12 @@ def named(kind, api_version="v1", **metadata):
         (EITHER, "{}", ["invalid-value spec"]),
         (EITHER, "{a: x, b: x}", ["invalid-value spec"]),
         (EMBEDDED, "{apiVersion: v1, kind: Pod, other: 1}", []),
+        (EMBEDDED, "{apiVersion: v1, kind: A, metadata: {generateName: .}}", []),
+        (
+            EMBEDDED,
+            "{apiVersion: v1, kind: A, metadata: {generateName: a/}}",
+            ["invalid-metadata spec.metadata.generateName"],
+        ),
         (EMBEDDED, "{apiVersion: v1}", ["invalid-metadata spec.kind"]),
         (
             EMBEDDED,

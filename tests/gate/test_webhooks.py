@@ -246,3 +246,8 @@ def test_an_update_cannot_keep_what_is_no_quantity(judge):
 def test_only_azure_takes_a_service_account_for_git(judge):
     spec = "{interval: 1m, url: 'https://example.com/a', serviceAccountName: a}"
     assert judge(thing("source.toolkit.fluxcd.io/v1", "GitRepository", spec)) == ["cel-rule spec"]
+
+
+def test_a_warning_about_a_quantity_hides_no_error(judge):
+    queue = kueue("LocalQueue", "fairSharing: {weight: '1e1.5'}") | {"metadata": {"name": "A"}}
+    assert judge(queue) == ["wrong-type spec.fairSharing.weight (warning)", "invalid-metadata metadata.name"]

@@ -64,20 +64,21 @@ class Gate:
         update = Update(definition.versions[version].schema, data, old) if old and definition.custom else None
 
         findings: list[Finding] = []
-        shaped = typed = True
+        shaped = passes = typed = True
         if walk.faults:
             if kind in (kinds.CLUSTER_QUEUE, kinds.COHORT):
                 data, walk.faults = kueue.decoded(data, walk.faults, is_update=bool(previous))
             faults = [self._ratcheted(fault, update) for fault in walk.faults]
             findings += _findings(manifest, faults, rules.INVALID_VALUE)
-            shaped = not walk.misshapen
-            typed = shaped and all(fault.severity or fault.rule is rules.EXPLICIT_NULL for fault in faults)
+            # A fault that has a severity of its own is one that the server lets through.
+            shaped = all(fault.severity for fault in walk.misshapen)
+            passes = shaped and all(fault.severity or fault.rule is rules.EXPLICIT_NULL for fault in faults)
+            typed = passes and not walk.misshapen
         if shaped:
-            meta = metadata.object_meta(
-                data.get("metadata", {}), kind, custom=definition.custom, is_update=bool(old)
-            )
-            findings += _findings(manifest, meta, rules.METADATA)
-        if typed:
+            meta = data.get("metadata", {})
+            found = metadata.object_meta(meta, kind, custom=definition.custom, is_update=bool(old))
+            findings += _findings(manifest, found, rules.METADATA)
+        if passes:
             findings += _findings(manifest, self._sites(walk.sites, update), rules.METADATA)
         if typed and (relied_on := definition.versions[version].relied_on):
             data, faults = _in_known_shape(data, relied_on)

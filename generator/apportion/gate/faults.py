@@ -34,6 +34,10 @@ class Request(NamedTuple):
     old: Json | None
     versions: Versions
 
+    def mapped(self, function: Callable[[Json], Json]) -> "Request":
+        """Both objects in another form, to be compared in it."""
+        return Request(function(self.new), self.old and function(self.old), self.versions)
+
 
 Check = Callable[[Request], Iterable[Fault]]
 

@@ -58,6 +58,8 @@ def embedded_meta(resource: Json, path: FieldPath) -> Faults:
         yield from names.RFC_1035_LABEL.check(resource["kind"].lower(), (*path, "kind"))
     meta, path = resource.get("metadata", {}), (*path, "metadata")
     yield from names.PATH_SEGMENT.if_set(meta, "name", path)
+    if (prefix := meta.get("generateName")) and not names.PATH_SEGMENT.fits_as_prefix(prefix):
+        yield from names.PATH_SEGMENT.check(prefix, (*path, "generateName"))
     yield from names.DNS_LABEL.if_set(meta, "namespace", path)
     yield from template_meta(meta, path)
     yield from finalizers(meta, path, qualified=False)
@@ -91,7 +93,7 @@ def finalizers(parent: Json, path: FieldPath, *, qualified: bool) -> Faults:
             yield Fault(
                 here, "is not one of Kubernetes' own finalizers", "prefix it, as in example.com/cleanup"
             )
-    if {"orphan", "foregroundDeletion"} <= set(parent.get("finalizers", ())):
+    if path[-1] == "metadata" and {"orphan", "foregroundDeletion"} <= set(parent.get("finalizers", ())):
         yield Fault((*path, "finalizers"), "has both orphan and foregroundDeletion", "keep one of them")
 
 

@@ -22,6 +22,8 @@ class Shape:
 
     def fits_as_prefix(self, text: str) -> bool:
         """Whether a name can start like this, as for generateName."""
+        if self is PATH_SEGMENT:
+            return self.fits(f"{text}a")
         return self.fits(text[:-2] + "a" if text[1:].endswith("-") else text)
 
     def check(self, text: str, path: FieldPath) -> tuple[Fault, ...]:

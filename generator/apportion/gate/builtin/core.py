@@ -53,7 +53,8 @@ def config_map(request: Request) -> Faults:
 
 def secret(request: Request) -> Faults:
     """No message here may show a value."""
-    contents, kind = _contents(request.new, "data", "stringData"), request.new["type"] or "Opaque"
+    stored = _as_stored(request.new)
+    contents, kind = stored["data"], stored["type"]
     yield from _data(request, contents)
     for keys in _SECRET_KEYS.get(kind, ()):
         if not contents.keys() & keys:
@@ -71,15 +72,12 @@ def secret(request: Request) -> Faults:
     account = ("metadata", "annotations", "kubernetes.io/service-account.name")
     if kind == "kubernetes.io/service-account-token" and not dig(request.new, *account):
         yield Fault(account, "is required for this type", "name the ServiceAccount")
-    if request.old:
-        old = request.old | {
-            "type": request.old["type"] or "Opaque",
-            "data": _contents(request.old, "data", "stringData"),
-        }
-        change = Request(request.new | {"type": kind, "data": contents}, old, request.versions)
-        yield from immutable(
-            change, ("type",), *([("immutable",), ("data",)] if old.get("immutable") else [])
-        )
+    frozen = ("type", "immutable", "data") if dig(request.old, "immutable") else ("type",)
+    yield from immutable(request.mapped(_as_stored), *((key,) for key in frozen))
+
+
+def _as_stored(secret: Json) -> Json:
+    return secret | {"type": secret["type"] or "Opaque", "data": _contents(secret, "data", "stringData")}
 
 
 def priority_class(request: Request) -> Faults:

@@ -45,9 +45,10 @@ def job(request: Request) -> Faults:
             yield Fault(("spec", "selector"), "belongs to one job in one cluster", hint, severity="warning")
         elif any(spec.get("selector", {}).values()):
             yield Fault(("spec", "selector"), "is the server's to set", "remove it, or set manualSelector")
-    fixed = ["selector", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"]
-    # Where and with what a suspended job will run can still change.
-    fixed += [] if dig(request.old, "spec", "suspend") else ["template"]
+    fixed = ["podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"]
+    if not dig(request.old, "metadata", "uid"):  # a live job has these filled in, so they always differ
+        # Where and with what a suspended job will run can still change.
+        fixed += ["selector"] if dig(request.old, "spec", "suspend") else ["selector", "template"]
     yield from immutable(request, *(("spec", key) for key in fixed))
 
 

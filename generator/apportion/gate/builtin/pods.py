@@ -45,7 +45,7 @@ def _pod(fields: Json, path: FieldPath, versions: Versions, claims: Iterable[str
     spec, path, minor = fields["spec"], (*path, "spec"), release(versions.kubernetes)[1]
     known = {volume["name"]: volume for volume in spec.get("volumes", ())}
     known |= {name: {"persistentVolumeClaim": {}} for name in claims}
-    yield from volumes.volumes(spec, path)
+    yield from volumes.volumes(spec, path, minor)
     yield from _containers(spec, path, containers.Pod(spec, known, minor))
     yield from _settings(spec, path)
     yield from _dns(spec, path, minor)

@@ -57,12 +57,11 @@ def resource_quota(request: Request) -> Faults:
         else:
             yield from one_of(expression, "operator", ("Exists",), here)
             yield from forbidden(expression, here, "for this scope", "values")
-    if request.old:
-        new, old = (
-            {"spec": {"scopes": sorted(set(each.get("spec", {}).get("scopes", ())))}}
-            for each in (request.new, request.old)
-        )
-        yield from immutable(Request(new, old, request.versions), ("spec", "scopes"))
+    yield from immutable(request.mapped(_with_sorted_scopes), ("spec", "scopes"))
+
+
+def _with_sorted_scopes(quota: Json) -> Json:
+    return {"spec": {"scopes": sorted(set(quota.get("spec", {}).get("scopes", ())))}}
 
 
 def _scopes(scopes: list[tuple[FieldPath, str]], hard: Json) -> Faults:

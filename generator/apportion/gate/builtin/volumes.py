@@ -60,12 +60,13 @@ _REQUIRED = {
 }
 
 
-def volumes(spec: Json, path: FieldPath) -> Faults:
+def volumes(spec: Json, path: FieldPath, minor: int) -> Faults:
     listed = entries(spec, "volumes", path)
     yield from unique(((*here, "name"), volume["name"]) for here, volume in listed)
     for here, volume in listed:
         yield from names.DNS_LABEL.check(volume["name"], (*here, "name"))
-        sources = [key for key in volume if key != "name"]
+        # Before Kubernetes 1.35, the server drops an image source unless a feature gate is on.
+        sources = [key for key in volume if key != "name" and (key != "image" or minor >= 35)]
         if sources:  # with none, it is an emptyDir
             yield from exactly_one(volume, sources, here)
         for key in sources:
@@ -96,6 +97,13 @@ def claim_spec(spec: Json, path: FieldPath) -> Faults:
             yield from names.DNS_SUBDOMAIN.if_set(source, "apiGroup", (*path, key))
             if not source.get("apiGroup"):
                 yield from one_of(source, "kind", ("PersistentVolumeClaim",), (*path, key))
+
+
+def claim_terms(claim: Json) -> Json:
+    """What a template for claims asks for, whether as written or as a server has completed it."""
+    spec = {"volumeMode": "Filesystem"} | claim.get("spec", {})
+    size = amount(dig(spec, "resources", "requests", "storage") or 0)
+    return {"metadata": claim.get("metadata"), "spec": spec | {"resources": size}}
 
 
 def _mode(parent: Json, key: str, path: FieldPath) -> Faults:
@@ -140,6 +148,10 @@ def _projected(volume: Json, path: FieldPath) -> Faults:
             yield from _files(source, (*here, key))
             files += entries(source, "items", (*here, key))
     yield from unique(((*here, "path"), file["path"]) for here, file in files)
+
+
+def _one_filled(source: Json, keys: tuple[str, ...], path: FieldPath) -> Faults:
+    return exactly_one({key: value for key, value in source.items() if value}, keys, path)
 
 
 def _host_path(source: Json, path: FieldPath) -> Faults:
@@ -190,8 +202,8 @@ _SOURCES: dict[str, Callable[[Json, FieldPath], Faults]] = {
     "downwardAPI": _files,
     "emptyDir": _empty_dir,
     "ephemeral": _ephemeral,
-    "fc": lambda source, path: exactly_one(source, ("targetWWNs", "wwids"), path),
-    "flocker": lambda source, path: exactly_one(source, ("datasetName", "datasetUUID"), path),
+    "fc": lambda source, path: _one_filled(source, ("targetWWNs", "wwids"), path),
+    "flocker": lambda source, path: _one_filled(source, ("datasetName", "datasetUUID"), path),
     "gitRepo": lambda source, path: references.descending(source, "directory", path),
     "hostPath": _host_path,
     "image": lambda source, path: one_of(source, "pullPolicy", PULL_POLICIES, path),

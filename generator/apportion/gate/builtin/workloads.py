@@ -71,9 +71,13 @@ def stateful_set(request: Request) -> Faults:
     yield from within(strategy.get("rollingUpdate", {}), "partition", (*path, "rollingUpdate"))
     if strategy.get("type") == "OnDelete":
         yield from forbidden(strategy, path, "with the type OnDelete", "rollingUpdate")
-    yield from immutable(
-        request, *(("spec", key) for key in ("serviceName", "podManagementPolicy", "volumeClaimTemplates"))
-    )
+    yield from immutable(request, ("spec", "serviceName"), ("spec", "podManagementPolicy"))
+    yield from immutable(request.mapped(_with_plain_claims), ("spec", "volumeClaimTemplates"))
+
+
+def _with_plain_claims(fields: Json) -> Json:
+    claims = fields["spec"].get("volumeClaimTemplates", ())
+    return {"spec": {"volumeClaimTemplates": [volumes.claim_terms(claim) for claim in claims]}}
 
 
 def _replicated(request: Request, claims: Iterable[str] = ()) -> Faults:
