@@ -49,6 +49,13 @@ def test_nodes_and_what_is_unassigned(change):
     assert (cpu["resource"], cpu["offered"], cpu["unassigned"]) == ("cpu", ["248", "372"], ["124", "248"])
 
 
+def test_a_context_on_one_side_brings_no_nodes(repo):
+    for side in ("old", "new"):
+        repo.write(f"{side}/all.yaml", [flavor("a"), queue("q", {"a": "1"})])
+    repo.write("new/context.yaml", "version: 1\npools: {a: {nodes: 2, labels: {pool: a}}}")
+    assert repo.run("diff", "old", "new").out.startswith("No changes.")
+
+
 def test_pods_per_subset_follow_kruises_rounding(change):
     subsets = "[{pool: h100, max: 50%}, {pool: cpu}]"
     spread = (

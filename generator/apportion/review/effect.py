@@ -63,10 +63,16 @@ def _capacity(comparison: Comparison) -> Iterator[CapacityRow]:
 
 
 def _nodes(comparison: Comparison) -> Iterator[NodesRow]:
-    old, new = _sizes(comparison.old), _sizes(comparison.new)
-    for name in sorted(old | new):
+    """Without a context on both sides, only a NodePool can be said to come or go."""
+    sides = comparison.old, comparison.new
+    old, new = map(_sizes, sides)
+    names = old.keys() | new.keys()
+    if not all(side.context_origin for side in sides):
+        provided = {pool.name for side in sides for pool in side.pools if pool.manifest and not pool.observed}
+        names = (old.keys() & new.keys()) | provided
+    for name in sorted(names):
         nodes, minimum = map(Shift, old.get(name, (0, None)), new.get(name, (0, None)))
-        if nodes.moves or minimum.moves:
+        if (nodes.moves and any(nodes)) or minimum.moves:
             yield NodesRow(name, nodes, minimum)
 
 
