@@ -17,6 +17,7 @@ _DEFAULTS = {
     "policy": ["Never"],
     "whenCanBorrow": ["Borrow", "MayStopSearch"],
     "whenCanPreempt": ["TryNextFlavor"],
+    "retryDelayMinutes": [15],
     "computeClass": ["default"],
     "autoscaling": [False],
 }

@@ -6,7 +6,9 @@ from importer.objects import flavor, group, kueue, local, meaning, namespace, qu
 
 GPU = "nvidia.com/gpu"
 SMALL = [flavor("a"), queue("q", group(a={"cpu": 1}))]
-CHECK = kueue("AdmissionCheck", "gate", {"controllerName": "example.com/gate"}, "v1beta1")
+CHECK = kueue(
+    "AdmissionCheck", "gate", {"controllerName": "example.com/gate", "retryDelayMinutes": 15}, "v1beta1"
+)
 
 
 def test_writes_the_spec_that_a_person_would(repo, round_trip):

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 BASE = """\
@@ -114,10 +112,15 @@ def test_keeps_line_ends_encoding_and_mode(fleet, encoding):
 
 
 def test_edits_a_layer_that_no_other_environment_reads(fleet):
-    os.remove(fleet.root / "environments/staging.yaml")
+    fleet.write("environments/staging.yaml", "version: 1\n")
     assert fleet.report("set", "prod", "pools.h100.nodes=5").json["changed"] == ["environments/base/org.yaml"]
     assert fleet.read("environments/base/org.yaml") == BASE.replace("nodes: 4", "nodes: 5")
     assert fleet.read(FILE) == PROD
+
+
+def test_the_base_of_the_only_environment_is_overridden(fleet):
+    (fleet.root / "environments/staging.yaml").unlink()
+    assert fleet.report("set", "prod", "pools.h100.nodes=5").json["changed"] == [FILE]
 
 
 def test_an_override_keeps_the_inherited_limit(fleet):
@@ -201,7 +204,7 @@ def test_block_scalars(fleet):
 
 
 def test_an_amount_is_edited_where_it_wins(fleet):
-    os.remove(fleet.root / "environments/staging.yaml")
+    fleet.write("environments/staging.yaml", "version: 1\n")
     fleet.write(FILE, "extends: [base/org.yaml]\nqueues: {shared: {quota: {h100: {cpu: 1}}}}\n")
     assert fleet.run("set", "prod", "queues.shared.quota.h100.memory=2Gi").code == 0
     assert "{cpu: 1, memory: 2Gi}" in fleet.read(FILE)

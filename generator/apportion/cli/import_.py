@@ -67,5 +67,5 @@ def _summary(name: str, imported: "Imported") -> list[str]:
         lines += (f"  {manifest.ref.removesuffix('/')}" for manifest in imported.included)
     if imported.objects:
         lines.append("Proved with diff: no changes. It renders the same objects, but for sync annotations.")
-    first = "mend the errors, which the original has too, then " if has_errors(imported.findings) else ""
+    first = "mend the errors, " if has_errors(imported.findings) else ""
     return [*lines, f"Next: {first}check `versions` in the spec, and run apportion render {name}"]

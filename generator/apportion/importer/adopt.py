@@ -78,7 +78,7 @@ def _reproduce(name: str, original: Original) -> tuple[Draft, Trial]:
             break
         blamed = (stubborn or trial.at_fault) - excluded
         excluded = excluded | blamed if blamed and drafts_left > 1 else everything
-    changed = listing(sorted(f"{kind}/{name}" for _, kind, _, name in trial.at_fault))
+    changed = listing(sorted("/".join(filter(None, identity[1:])) for identity in trial.at_fault))
     message = f"the spec would change {changed}" if changed else "no spec renders just these objects"
     hint = "import into an empty folder with -C DIR, and move the files over"
     raise Refusal(*trial.findings, rules.NOT_REPRODUCED.at(Location(trial.files.spec), message, hint))

@@ -30,7 +30,9 @@ def amend(name: str, assignments: Sequence[str], fails: Callable[[Iterable[Findi
     readers = _readers({other: file for other, file in specs.items() if other != name})
     keys, contents, drafts = {}, dict[str, bytes](), dict[str, Source]()
     for words, text in parsed:
-        if edit := assign(Layers(specs[name], [], drafts), readers, words, text, contents):
+        layers = Layers(specs[name], [], drafts)
+        shared = readers if len(specs) > 1 else layers.layers  # a base is for the environments to come
+        if edit := assign(layers, shared, words, text, contents):
             keys[dotted(edit.key)], contents[edit.file] = edit.file, edit.content
             drafts[edit.file] = Source.decode(edit.file, edit.content)
     reached = sorted({name}.union(*(readers.get(file, ()) for file in drafts)))

@@ -23,6 +23,8 @@ _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes
 _WAVERING = ("memory", "ephemeral-storage", "pods")
 _MEMORY_TOLERANCE = 100  # one part in so many
 
+Item = TypeVar("Item", bound=Hashable)
+
 
 class Group(Struct):
     nodes: list[Pool]
@@ -34,7 +36,7 @@ class Group(Struct):
         if telling := [value for key, value in self.labels.items() if key in _TELLING]:
             return "-".join(telling[:2])
         size = least(self.nodes)
-        gpus = sum(amount for resource, amount in size.items() if is_gpu(resource)) // UNIT
+        gpus = _gpus(size)
         cores, memory = round(size.get("cpu", 0) / UNIT), size.get("memory", 0) // UNIT >> 30
         return f"{f'gpu-{gpus}x' if gpus else 'cpu'}-{cores}core-{memory}gi"
 
@@ -74,13 +76,17 @@ def by_shape(nodes: list[Pool]) -> list[list[Pool]]:
                 floor = memory
                 shapes.append([])
             shapes[-1].append(node)
-    return sorted(shapes, key=lambda shape: -len(shape))
+    return sorted(shapes, key=lambda shape: (-len(shape), -_gpus(shape[0].node)))
 
 
 def least(nodes: list[Pool]) -> Resources:
     """What every one of these nodes offers."""
     amounts = {name: min(node.node.get(name, 0) for node in nodes) for name in nodes[0].node}
     return {name: amount for name, amount in amounts.items() if amount}
+
+
+def _gpus(size: Resources) -> int:
+    return sum(amount for resource, amount in size.items() if is_gpu(resource)) // UNIT
 
 
 def _shape(node: Pool) -> Hashable:
@@ -149,9 +155,6 @@ def _grouped(nodes: list[Pool], key: Callable[[Pool], Hashable]) -> Iterable[lis
     for node in nodes:
         groups.setdefault(key(node), []).append(node)
     return groups.values()
-
-
-Item = TypeVar("Item", bound=Hashable)
 
 
 def _common(collections: Iterable[Iterable[Item]]) -> list[Item]:

@@ -1,6 +1,7 @@
 """A draft as the text of a spec and of the files that it includes."""
 
 import re
+from collections import Counter
 
 from msgspec import structs, to_builtins
 
@@ -11,22 +12,21 @@ from apportion.importer.draft import Draft
 from apportion.kube import kinds
 from apportion.kube.documents import to_yaml
 from apportion.kube.fields import FieldPath, Json
+from apportion.kube.findings import Location
 from apportion.kube.versions import Versions
 from apportion.render.kueue import Dialect
 from apportion.spec import model
 from apportion.spec.edit.layout import lay_out
 from apportion.spec.repository import ENVIRONMENTS
 
-# The sections with entries, and how many levels of each are written as blocks.
-_BLOCKS = {
-    **dict.fromkeys(("topologies", "pools", "priorities", "cohorts", "namespaces", "devices"), 1),
-    **dict.fromkeys(("policies", "expect", "waivers", "patch"), 1),
-    "queues": 1,
-    "spreads": 2,
-}
+_SECTIONS = (
+    *("topologies", "pools", "priorities", "cohorts", "queues", "namespaces", "devices", "spreads"),
+    *("patch", "policies", "expect", "waivers"),
+)
 _HEADER = (
     "# Imported. Set `versions` to what runs in the cluster, and add `sync` to hand it to Argo CD or Flux."
 )
+_OLD_DEFAULT = ("retryDelayMinutes", 15)  # of an AdmissionCheck; v1beta2 has no such field
 _JINJA = re.compile(r"\{[{%#]")
 
 
@@ -44,28 +44,30 @@ class Files:
         self.texts = {f"{ENVIRONMENTS}/{file}": text for file, text in includes.items()}
         self.texts[self.spec] = "".join(f"{line}\n" for _, line in self._lines)
 
-    def entry_at(self, line: int | None) -> FieldPath:
-        return self._lines[line - 1][0] if line and line <= len(self._lines) else ()
+    def entry_at(self, location: Location | None) -> FieldPath:
+        """Empty for a place outside every entry."""
+        if location and location.line and location.file == self.spec:
+            return self._lines[min(location.line, len(self._lines)) - 1][0]
+        return ()
 
     def _add(self, key: str, value: Json) -> None:
-        if key in _BLOCKS or key == "include" or self._lines[-1][0]:
+        if key in _SECTIONS or key == "include" or self._lines[-1][0]:
             self._lines.append(((), ""))
-        if key not in _BLOCKS:
+        if key not in _SECTIONS:
             self._lines += (((), line) for line in lay_out(key, value))
             return
         self._lines.append(((), f"{key}:"))
         for name, entry in value.items():
-            blocks = 2 if "quota" in entry else _BLOCKS[key] - 1
-            self._lines += (((key, name), line) for line in _entry(name, entry, blocks))
+            self._lines += (((key, name), line) for line in _entry(name, entry))
 
 
 def spec_file(name: str) -> str:
     return f"{ENVIRONMENTS}/{name}.yaml"
 
 
-def _entry(name: str, entry: Json, blocks: int) -> list[str]:
-    """A queue has a line for each key and for each pool."""
-    if not blocks:
+def _entry(name: str, entry: Json | list[str]) -> list[str]:
+    """A holder of quota and a spread have a line for each key, and a quota one for each pool."""
+    if isinstance(entry, list) or entry.keys().isdisjoint(("quota", "subsets")):
         return list(lay_out(name, entry, "  "))
     lines = [next(lay_out(name, entry, "  ", 1))]
     return lines + [
@@ -104,27 +106,27 @@ def _from_context(draft: Draft, included: list[Verdict]) -> Json:
 
 
 def _includes(folder: str, included: list[Verdict], versions: Versions) -> dict[str, str]:
-    """A file for each kind. Kueue's objects take their API version from `versions.kueue` where they can."""
+    """A file for each kind."""
     documents: dict[str, list[str]] = {}
-    api_version = Dialect.of(versions.kueue).api_version
+    copies = Counter(verdict.stored.identity for verdict in included)
     for verdict in included:
-        manifest = verdict.manifest
-        file = f"{folder}/{re.sub('[^a-z0-9]', '-', manifest.kind.lower())[:100]}.yaml"
-        text = to_yaml(manifest.data)
-        if (
-            manifest.data.get("apiVersion") == api_version
-            and _converts_by_name(verdict)
-            and not _JINJA.search(text)
-        ):
-            body = to_yaml({key: value for key, value in manifest.data.items() if key != "apiVersion"})
-            file, text = f"{file}.j2", f"apiVersion: {{{{ kueue_api_version }}}}\n{body}"
-        documents.setdefault(file, []).append(text)
+        is_single = copies[verdict.stored.identity] == 1  # copies stay in one file, and so in their order
+        template = _migrating(verdict, versions) if is_single else None
+        stem = re.sub("[^a-z0-9]", "-", verdict.manifest.kind.lower())[:100]
+        file = f"{folder}/{stem}.yaml{'.j2' if template else ''}"
+        documents.setdefault(file, []).append(template or to_yaml(verdict.manifest.data))
     return {file: "---\n".join(texts) for file, texts in sorted(documents.items())}
 
 
-def _converts_by_name(verdict: Verdict) -> bool:
-    data = verdict.manifest.data
-    is_plain = verdict.typed and verdict.stored.type != kinds.CLUSTER_QUEUE
-    return (
-        is_plain and verdict.manifest.version == "v1beta1" and convert(data).get("spec") == data.get("spec")
-    )
+def _migrating(verdict: Verdict, versions: Versions) -> str | None:
+    """A v1beta1 object that reads the same at v1beta2, as a template that follows `versions.kueue`."""
+    data, stored_now = verdict.manifest.data, Dialect.of(versions.kueue).api_version
+    if not (verdict.typed and data.get("apiVersion") == stored_now == f"{kinds.KUEUE}/v1beta1"):
+        return None
+    body = {key: value for key, value in data.items() if key != "apiVersion"}
+    if body.get("spec"):
+        body["spec"] = {key: value for key, value in body["spec"].items() if (key, value) != _OLD_DEFAULT}
+    text = to_yaml(body)
+    if (body.get("spec") and convert(data)["spec"] != body["spec"]) or _JINJA.search(text):
+        return None
+    return f"apiVersion: {{{{ kueue_api_version }}}}\n{text}"

@@ -62,7 +62,9 @@ def take_in(inputs: Inputs, namespace: str) -> Original:
     if made:
         counts = (plural(count, kind) for kind, count in Counter(found.kind for found in made).items())
         message = f"left out what controllers made, and will make again: {listing(counts)}"
-        findings.append(rules.LEFT_OUT.at(made[0].origin.locate(()), message, "import their owners"))
+        findings.append(
+            rules.LEFT_OUT.at(made[0].origin.locate(()), message, "see that their owners are kept")
+        )
     if not objects and not nodes:
         hint = "name manifests, or the output of `kubectl get -o yaml`"
         raise Refusal(*findings, NO_INPUT.at(Location("."), "there is nothing to import", hint))

@@ -17,8 +17,8 @@ def describe(draft: Draft) -> None:
         ("karpenter", kinds.KARPENTER_NODE_POOL, _karpenter),
     ):
         for pool in draft.objects(kind):
-            if pool.name not in draft.section("pools"):
-                entry = draft.add("pools", pool, provider=provider, **read(pool.data.get("spec") or {}))
+            if pool.data.get("spec") and pool.name not in draft.section("pools"):
+                entry = draft.add("pools", pool, provider=provider, **read(pool.data["spec"]))
                 entry["flavor"] = False
 
 

@@ -33,7 +33,7 @@ def add_patches(draft: Draft, trial: Trial) -> set[Identity]:
     """Patch the draft. Returns the objects that no patch can serve, and then the draft is to be made anew."""
     by_place: dict[tuple[FieldPath, str], dict[bytes, list[Need]]] = {}
     stubborn = set()
-    for need in _needs(draft, trial):
+    for need in _needs(trial):
         alike = by_place.setdefault((need.entry, need.kind), {})
         alike.setdefault(json.encode(need.body, order="sorted"), []).append(need)
         if any(key in (need.body.get("spec") or ()) for key in _SPOKEN_FOR):
@@ -52,20 +52,16 @@ def add_patches(draft: Draft, trial: Trial) -> set[Identity]:
     return stubborn
 
 
-def _needs(draft: Draft, trial: Trial) -> Iterator[Need]:
-    claimed = draft.claimed()
+def _needs(trial: Trial) -> Iterator[Need]:
     for old, new in trial.pairs():
         identity, origin = old.stored.identity, new.manifest.origin
-        if identity not in claimed or not isinstance(origin, SpecOrigin):
-            continue
+        assert isinstance(origin, SpecOrigin)
         if old.stored.type == kinds.KAIWO_QUEUE_CONFIG:
             yield from _kaiwo_needs(old, new)
             continue
         entry = ("namespaces", old.stored.name) if old.stored.type == kinds.NAMESPACE else origin.entry
-        if old.manifest.version != new.manifest.version:  # the fields follow, and are compared next time
-            body = {"apiVersion": old.manifest.data["apiVersion"]}
-        else:
-            body = {}
+        is_other_version = old.manifest.version != new.manifest.version
+        body = {"apiVersion": old.manifest.data["apiVersion"]} if is_other_version else {}
         if identity in trial.changed:
             stored = without_sync_annotations(new.stored, old.stored)
             body |= _difference(
@@ -78,16 +74,15 @@ def _kaiwo_needs(old: Verdict, new: Verdict) -> Iterator[Need]:
     """Each item is patched as the Kueue object from which it is folded."""
     sections = dict(zip(OWNED, ("topologies", "pools", "queues", "priorities"), strict=True))
     forms = (new.manifest, old.manifest, without_sync_annotations(new.stored, old.stored), old.stored)
-    rendered, original, *normal = [form.data for form in forms[:2]] + [
-        normal_form(form) for form in forms[2:]
-    ]
-    outside = _difference(*({"metadata": data.get("metadata")} for data in (rendered, original, *normal)))
-    yield Need(old.stored.identity, (), old.stored.kind, outside)
+    have, want = ({"metadata": form.data["metadata"]} for form in forms[:2])
+    yield Need(
+        old.stored.identity, (), old.stored.kind, _difference(have, want, *map(normal_form, forms[2:]))
+    )
     items = [{item.identity: item for item in kaiwo.items(form)} for form in forms]
     for identity, item in items[1].items():
         if (section := sections.get(kinds.Kind(*item.type))) and identity in items[0]:
-            have, _, *stored = (found[identity] for found in items)
-            body = _difference(have.data, item.data, *map(_with_its_type, stored))
+            made, _, *stored = (found[identity] for found in items)
+            body = _difference(made.data, item.data, *map(_with_its_type, stored))
             yield Need(old.stored.identity, (section, item.name), item.kind, body)
 
 

@@ -21,13 +21,13 @@ class Trial:
 
     def __init__(self, name: str, draft: Draft) -> None:
         self.original, self.files = draft.original.cluster, Files(name, draft)
+        self.claimed = draft.claimed()
         drafts = {file: Source(file, text) for file, text in self.files.texts.items()}
         built = build(name, self.files.spec, drafts)
         self.findings, self.rendered = built.findings, built.cluster
         self.changed: set[Identity] = set()
         if not self.rendered:
-            lines = (f.location.line for f in self.findings if f.location and f.severity == "error")
-            entries = (self.files.entry_at(line) for line in lines)
+            entries = (self.files.entry_at(f.location) for f in self.findings if f.severity == "error")
             self.at_fault = {identity for entry in entries for identity in draft.claims.get(entry, ())}
             self.is_exact = False
             return
@@ -35,22 +35,23 @@ class Trial:
         self.changed = {
             update.old.identity
             for update in comparison.updated
-            if field_changes(update.old, without_sync_annotations(update.new, update.old))
+            if len(update.under("metadata.annotations")) < len(update.fields)
+            or field_changes(update.old, without_sync_annotations(update.new, update.old))
         }
-        converted = {
+        retyped = {
             old.stored.identity
             for old, new in self.pairs()
             if (old.manifest.version, old.typed) != (new.manifest.version, new.typed)
         }
-        self.at_fault = self.changed | converted | {gone.identity for gone in comparison.deleted}
+        self.at_fault = self.changed | retyped | {gone.identity for gone in comparison.deleted}
         # Nodes alone are there to be given flavors.
         self.is_exact = not self.at_fault and not (comparison.created and self.original.verdicts)
 
     def pairs(self) -> Iterator[tuple[Verdict, Verdict]]:
-        """Each original object with what was rendered for it."""
+        """Each object that an entry stands for, with what was rendered for it."""
         rendered = {found.stored.identity: found for found in self.rendered.verdicts} if self.rendered else {}
         for old in self.original.verdicts:
-            if new := rendered.get(old.stored.identity):
+            if old.stored.identity in self.claimed and (new := rendered.get(old.stored.identity)):
                 yield old, new
 
 

@@ -17,6 +17,7 @@ from apportion.spec.shapes import conform
 
 MAX_LAYERS = 100
 QUOTA_KEYS = ("nominal", "borrow", "lend")
+_EMPTY_HINT = "give it a value ({} for an empty entry), or remove the line"
 _LIMIT_WORDS = (*QUOTA_KEYS, "nominalQuota", "borrowingLimit", "lendingLimit")
 _SECTIONS = ("topologies", "pools", "priorities", "cohorts", "queues", "namespaces", "devices", "spreads")
 
@@ -182,7 +183,7 @@ class Layers:
             elif value is not None:
                 merged[key] = value
             elif merged.pop(key, None) is None:
-                hint = near_match(key, merged, "give it a value ({} for an empty entry), or remove the line")
+                hint = "; ".join(filter(None, (_EMPTY_HINT, near_match(key, merged))))
                 self._removes_nothing(layer.locate((*path, key)), dotted((*path, key)), hint)
         return merged
 
