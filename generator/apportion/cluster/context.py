@@ -9,6 +9,7 @@ from apportion.kube.findings import Severity
 from apportion.kube.versions import Versions
 
 Written = str | int | float
+Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 Scheduler = Literal["kueue", "kaiwo", "armada"]
 
 
@@ -19,8 +20,8 @@ class Entry(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
 class PoolSize(Entry):
     """A pool's nodes. Where a NodePool of the same name is among the manifests, it has the last word."""
 
-    nodes: int | None = None  # the most that it can have; None if unknown
-    min_nodes: int | None = None  # only for an autoscaled pool
+    nodes: Count | None = None  # the most that it can have; None if unknown
+    min_nodes: Count | None = None  # only for an autoscaled pool
     node: dict[str, Written] = {}  # what one node offers, after reservations; empty if unknown
     set_aside: dict[str, Written] = {}  # of the whole pool, for work outside the queues
     labels: dict[str, str] = {}  # those that the nodes are known to carry; they may have more
@@ -70,7 +71,7 @@ class Context(Entry):
     versions: Versions = field(default_factory=Versions)
     pools: dict[str, PoolSize] = {}
     unmetered: list[str] = []  # resources whose quota is deliberately ample
-    replicas: dict[str, int] = {}  # of each spread's target, by the spread's `namespace/name`
+    replicas: dict[str, Count] = {}  # of each spread's target, by the spread's `namespace/name`
     policies: dict[str, Policy] = {}
     expect: dict[str, Expectation] = {}
     waivers: dict[str, Waiver] = {}
