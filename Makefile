@@ -29,7 +29,7 @@ test: $(VENV)
 lint: $(VENV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy generator benchmarks .github/actions/check
 	$(BIN)/lint-imports
 
 lock:
@@ -65,6 +65,7 @@ kubeconform: $(VALIDATOR)
 $(VENV): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt --editable .
+	$(BIN)/python -m compileall -q generator
 	touch $@
 
 $(PROGRAMS): .ci/programs.txt

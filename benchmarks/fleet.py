@@ -53,7 +53,8 @@ def _environment(random: Random, count: int, scheduler: str) -> dict[str, Any]:
     }
     for number in range(count):
         name = queue_name(number)
-        queue = spec["queues"][name] = {"weight": random.randint(1, 4)}
+        queue: dict[str, Any] = {"weight": random.randint(1, 4)}
+        spec["queues"][name] = queue
         if scheduler != "armada":
             cohort = f"division-{number // QUEUES_PER_COHORT}"
             spec.setdefault("cohorts", {})[cohort] = {}

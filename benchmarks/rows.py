@@ -64,15 +64,20 @@ def edit(value: int, scheduler: str = "kueue") -> list[str]:
     return ["set", ENVIRONMENT, f"queues.{QUEUE}.{change}"]
 
 
-@functools.cache
-def changed_copy(root: Path, scheduler: str = "kueue") -> Path:
-    """A Git repository of `root`, with a one-line change rendered and not committed."""
-    copy = root.with_name(f"{root.name}-changed")
+def committed_copy(root: Path, name: str) -> Path:
+    copy = root.with_name(f"{root.name}-{name}")
     for folder in ("environments", "out"):
         shutil.copytree(root / folder, copy / folder)
     git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
     for arguments in (["init"], ["add", "."], ["commit", "--message=base"], ["repack", "-ad"]):
         subprocess.run([*git, *arguments], cwd=copy, check=True, capture_output=True)
+    return copy
+
+
+@functools.cache
+def changed_copy(root: Path, scheduler: str = "kueue") -> Path:
+    """A Git repository of `root`, with a one-line change rendered and not committed."""
+    copy = committed_copy(root, "changed")
     run(apportion(copy, *edit(7 if scheduler == "armada" else 1, scheduler)))
     run(apportion(copy, "render", ENVIRONMENT))
     return copy
@@ -103,6 +108,13 @@ def diff(bench: Bench) -> Iterator[Line]:
     root = bench.whole_fleet
     theirs, ours = bench.time(from_nothing(root), apportion(changed_copy(root), "diff", "--base=HEAD"))
     yield Line("`diff` of a one-line change", ours, "`render` of the fleet", theirs, 0.25)
+
+    copy = committed_copy(root, "everywhere")
+    base = copy / "environments/base/org.yaml"
+    base.write_text(base.read_text().replace("value: 100\n", "value: 200\n"))
+    run(apportion(copy, "render"))
+    [timing] = bench.time(apportion(copy, "diff", "--base=HEAD"))
+    yield Line("`diff` of a change to every environment", timing)
 
 
 def scale(bench: Bench) -> Iterator[Line]:

@@ -43,9 +43,9 @@ class PullRequest:
     def merge(self):
         self.repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
 
-    def label(self, name):
+    def label(self, name, **options):
         self.api.labels.append(name)
-        return self.check("labeled", label={"name": name})
+        return self.check("labeled", label={"name": name}, **options)
 
     def check(self, action="synchronize", event="pull_request", environments=None, **payload):
         pull = {
@@ -161,6 +161,16 @@ def test_each_shard_checks_its_own_environments_and_keeps_its_own_comment(pull, 
     pull.push(spec(nodes=3))
     assert [pull.check(environments=name) for name in ("dev", "prod", "dev")] == [0, 1, 0]
     assert ["prod" in comment["body"] for comment in api.comments] == [False, True]
+
+
+def test_a_shard_reviews_an_environment_that_was_removed(pull):
+    pull.push(spec(), "dev")
+    pull.merge()
+    pull.repo.git("rm", "-r", "environments/dev.yaml", "out/dev")
+    pull.repo.commit()
+    assert pull.check(environments="dev prod") == 1
+    assert pull.label(LABEL, environments="dev prod") == 0
+    assert pull.check(environments="misspelt") == 1
 
 
 def test_a_failing_api_fails_the_check_with_a_message(pull, api):

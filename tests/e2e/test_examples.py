@@ -5,20 +5,13 @@ from pathlib import Path
 
 import pytest
 from e2e.lab import jobs, kueue
-from e2e.lab.client import ref
-from e2e.lab.cluster import load
+from e2e.lab.cluster import load, with_namespaces
 
 EXAMPLES = sorted(folder.name for folder in (Path(__file__).parents[2] / "out").iterdir())
 CRD = "CustomResourceDefinition"
 OUR_CRDS = ["KaiwoQueueConfig", "WorkloadSpread", "IaaDevicePlugin", "DsaDevicePlugin"]
 OUR_CRDS += ["NodePool.compute.coreweave.com"]
 GPU = "nvidia.com/gpu"
-
-
-def with_namespaces(manifests):
-    """Add the namespaces that belong to others, such as the sync tool's."""
-    names = {entry["metadata"].get("namespace") for entry in manifests} - {None}
-    return [ref("v1", "Namespace", name) for name in sorted(names)] + manifests
 
 
 def applied(repo, name):

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 from e2e.lab import jobs
-from e2e.lab.cluster import load
+from e2e.lab.cluster import load, with_namespaces
 
 LABEL = "kustomize.toolkit.fluxcd.io/"
 # Text that substitution or a second YAML reader would change, and amounts that Kueue would respell.
@@ -66,12 +66,7 @@ def test_flux_builds_exactly_our_objects(flux, spec):
 
 
 def test_flux_finds_no_drift_after_applying(flux, cluster):
-    namespace = {
-        "apiVersion": "v1",
-        "kind": "Namespace",
-        "metadata": {"name": flux.owner[f"{LABEL}namespace"]},
-    }
-    cluster.install([namespace, *flux.bootstrap])
+    cluster.install(with_namespaces(flux.bootstrap))
     assert flux.run("diff", check=False).returncode != 0
     cluster.install(flux.labelled(), manager="kustomize-controller")
     jobs.wait_for_queues(cluster, quiet=1)

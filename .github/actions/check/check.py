@@ -14,7 +14,6 @@ from urllib.request import Request, urlopen
 
 TOKEN = os.environ.pop("GITHUB_TOKEN")  # the tool reads untrusted files and has no use for it
 ENVIRONMENTS = os.environ["ENVIRONMENTS"].split()
-SELECTION = [f"--env={name}" for name in ENVIRONMENTS]
 LABEL = os.environ["LABEL"]
 # Each shard of a fleet finds its own comment by this first line.
 MARKER = f"<!-- apportion {hashlib.sha256(' '.join(ENVIRONMENTS).encode()).hexdigest()[:8]} -->\n"
@@ -23,13 +22,23 @@ PAGE_SIZE = 100
 
 
 def main() -> int:
-    codes = [
-        subprocess.call(["apportion", "render", "--check", "--format=github", "--", *ENVIRONMENTS]),
-        subprocess.call(["apportion", "validate", "--kubeconform", "--format=github", *SELECTION]),
-    ]
+    # An environment that this change removes is left to the diff, which also refuses a misspelt name.
+    names = [name for name in ENVIRONMENTS if exists(name)]
+    codes = []
+    if names or not ENVIRONMENTS:
+        for command in (["render", "--check", *names], ["validate", "--kubeconform", *selection(names)]):
+            codes.append(subprocess.call(["apportion", *command, "--format=github"]))
     if os.environ["GITHUB_EVENT_NAME"] == "pull_request":
         codes.append(review(json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())))
     return int(any(codes))
+
+
+def exists(name: str) -> bool:
+    return any(map(os.path.exists, (f"out/{name}", f"environments/{name}.yaml", f"environments/{name}.yml")))
+
+
+def selection(names: list[str]) -> list[str]:
+    return [f"--env={name}" for name in names]
 
 
 def review(event: dict[str, Any]) -> int:
@@ -59,15 +68,15 @@ def review(event: dict[str, Any]) -> int:
 
 
 def diff(base: str, allowed: bool) -> tuple[int, str]:
-    command = ["apportion", "diff", f"--base={base}", "--format=markdown", *SELECTION]
+    command = ["apportion", "diff", f"--base={base}", "--format=markdown", *selection(ENVIRONMENTS)]
     if allowed:
         command.append("--allow-destructive")
     result = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8")
     text = result.stdout or "apportion could not compare this change. The job's log says why.\n"
     if allowed:
         text += f"\nThe label `{LABEL}` allows destructive changes until the next push.\n"
-    elif result.returncode:
-        text += f"\nIf a destructive change is intended, add the label `{LABEL}`.\n"
+    elif result.returncode and "(destructive)" in text:
+        text += f"\nIf the destructive changes are intended, add the label `{LABEL}`.\n"
     return result.returncode, text
 
 

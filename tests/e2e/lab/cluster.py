@@ -5,7 +5,7 @@ import json
 import secrets
 
 import yaml
-from e2e.lab.client import Client
+from e2e.lab.client import Client, ref
 from e2e.lab.processes import Processes, next_port
 
 CONTROLLERS = ["garbage-collector", "namespace", "daemonset", "serviceaccount"]
@@ -24,6 +24,12 @@ class _Loader(yaml.CSafeLoader):
 
 
 _Loader.add_constructor("tag:yaml.org,2002:value", _Loader.construct_yaml_str)
+
+
+def with_namespaces(manifests):
+    """Add the namespaces that belong to others, such as the sync tool's."""
+    names = {entry["metadata"].get("namespace") for entry in manifests} - {None}
+    return [ref("v1", "Namespace", name) for name in sorted(names)] + manifests
 
 
 def condition(manifest, name):
