@@ -102,7 +102,7 @@ def _flux(builder: Builder, sync: model.Sync, shared: dict[str, str]) -> None:
                 message = (
                     "before 2.9, Flux resets the autoscaler's targetNodes on every sync, which removes nodes"
                 )
-                hint = 'upgrade Flux and set `versions: {flux: "2.9"}`, give the pool a fixed size, or use Argo CD'
+                hint = 'upgrade Flux and set `versions: {flux: "2.9"}`, use a fixed size, or use Argo CD'
                 builder.findings.append(UNSUPPORTED.on(pool, ("spec", "autoscaling"), message, hint))
     revision = sync.revision
     variables = shared | {
