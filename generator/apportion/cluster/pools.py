@@ -204,7 +204,9 @@ def _node(manifest: Manifest) -> Pool:
     ]
     node.size_at = manifest.origin, ("status", size)
     health = [
-        found["status"] for found in dig(data, "status", "conditions") or () if found["type"] == "Ready"
+        dig(found, "status")
+        for found in dig(data, "status", "conditions") or ()
+        if dig(found, "type") == "Ready"
     ]
     node.ready = health in ([], ["True"]) and not dig(data, "spec", "unschedulable")
     node.provider = next((name for name, key in providers.POOL_LABELS.items() if key in labels), None)
