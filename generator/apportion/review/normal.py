@@ -18,7 +18,14 @@ _FREE_FORM = {
     *("labels", "annotations", "matchLabels", "nodeLabels", "nodeAnnotations", "nodeSelector"),
     *("data", "stringData", "binaryData", "parameters"),
 }
-_QUANTITIES = {"nominalQuota", "borrowingLimit", "lendingLimit", "sizeLimit", "fairSharing.weight"}
+_QUANTITIES = {
+    "nominalQuota",
+    "borrowingLimit",
+    "lendingLimit",
+    "sizeLimit",
+    "fairSharing.weight",
+    "conditions.value",
+}
 _RESOURCE_LISTS = {
     *("requests", "limits", "overhead", "capacity", "allocatable", "hard"),
     *("default", "defaultRequest", "max", "min", "maxLimitRequestRatio"),
