@@ -28,6 +28,7 @@ _UNORDERED = (
     "resourceFlavors",
     "namespaces",
     "wellKnownNodeTypes",
+    "tolerations",
 )
 
 

@@ -28,6 +28,14 @@ def test_coreweave(round_trip):
     assert spec["pools"]["new"]["patch"] == {"NodePool": {"spec": {"targetNodes": 4}}}
 
 
+def test_a_flavor_over_two_node_pools_keeps_all_of_their_cpus(round_trip):
+    pools = [
+        coreweave(name, instanceType="gd-8xa100-i128", targetNodes=1, nodeLabels={"a": "b"}) for name in "xy"
+    ]
+    spec = round_trip([*pools, flavor("gpu", nodeLabels={"a": "b"}), queue("q", group(gpu={"cpu": 256}))])
+    assert spec["pools"]["x"]["capacity"]["cpu"] == 128
+
+
 def test_karpenter_gains_no_policy_of_ours(round_trip):
     def pool(name, *requirements, **spec):
         reference = {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "default"}

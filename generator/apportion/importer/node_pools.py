@@ -25,22 +25,32 @@ def describe(draft: Draft) -> None:
 def settle(draft: Draft) -> None:
     """Once all pools are there: name the usual provider at the top, and give each known type its size."""
     pools = draft.section("pools")
+    overdrawn = _overdrawn(draft)
     for name, pool in pools.items():
         if draft.spec.get("scheduler") == "armada":
             pool.pop("flavor", None)
         if pool.get("provider") == "coreweave" and "capacity" not in pool:
-            known, supply = COREWEAVE_TYPES.get(pool["instanceType"]), draft.original.cluster.supply.get(name)
-            offer = draft.resolve(name).offer or {}
-            if not known:
-                pool["capacity"] = {}
-            elif supply and any(supply.promised.get(resource, 0) > has for resource, has in offer.items()):
-                pool["capacity"] = spelled(known.capacity)  # the quotas leave no room for our reservation
+            known = COREWEAVE_TYPES.get(pool["instanceType"])
+            if not known or name in overdrawn:
+                pool["capacity"] = spelled(known.capacity) if known else {}
     providers = Counter(pool.get("provider", "none") for pool in pools.values())
     if (usual := max(providers, key=providers.__getitem__, default="none")) != "none":
         draft.spec["provider"] = usual
         for pool in pools.values():
             if pool.setdefault("provider", "none") == usual:
                 del pool["provider"]
+
+
+def _overdrawn(draft: Draft) -> set[str]:
+    """The pools whose quotas leave no room for the reservation that comes with a known instance type."""
+    offers = {name: draft.resolve(name).offer or {} for name in draft.section("pools")}
+    return {
+        pool.name
+        for supply in draft.original.cluster.supply.values()
+        for resource, promised in supply.promised.items()
+        if 0 < sum(offers.get(pool.name, {}).get(resource, 0) for pool in supply.pools) < promised
+        for pool in supply.pools
+    }
 
 
 def _coreweave(spec: Json) -> Json:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from apportion.cluster.context import Entry, Expectation, Policy, Scheduler, Waiver, Written
+from apportion.cluster.context import Count, Entry, Expectation, Policy, Scheduler, Waiver, Written
 from apportion.kube.fields import Json
 from apportion.kube.versions import Versions
 
@@ -19,7 +19,6 @@ Amount = Written | Quantities
 Provider = Literal["none", "coreweave", "karpenter"]
 Search = Literal["MayStopSearch", "TryNextFlavor"]
 StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
-Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 
 
 class Patchable(Entry, kw_only=True):

@@ -12,7 +12,7 @@ from apportion.kube.fields import FieldPath
 from apportion.kube.findings import Finding, Refusal
 from apportion.kube.source import Source
 from apportion.spec import model
-from apportion.spec.shapes import alternatives as alternatives
+from apportion.spec.shapes import alternatives
 
 _STEP = re.compile(r"""\.?(?:\[(["']?)(.+?)\1\]|(["'])(.+?)\3|((?:\\.|[^.\[\]=\\"'])+))""")
 # The maps of a manifest whose keys may hold dots.
