@@ -16,12 +16,28 @@ CASES = int(os.environ.get("APPORTION_CASES", 600))
 SEED = int(os.environ.get("APPORTION_SEED", 0))
 # Their operators do not run here, so only their definitions can be compared.
 NO_WEBHOOK = {"WorkloadSpread", "IaaDevicePlugin", "DsaDevicePlugin"}
+RARE_FORMATS = {
+    "bsonobjectid": ["507f1f77bcf86cd799439011"],
+    "creditcard": ["4111 1111 1111 1111", "4111111111111112"],
+    "hexcolor": ["#f80", "ff8800", "#ff88"],
+    "isbn": ["0-306-40615-2", "978-0-306-40615-7", "0306406153"],
+    "rgbcolor": ["rgb(255, 128,0)", "rgb(256,0,0)"],
+    "ssn": ["000-00-0000", "000000000"],
+    "uuid4": ["123e4567-e89b-42d3-a456-426614174000", "123e4567-e89b-12d3-a456-426614174000"],
+}
 GATE = Gate(Versions(), [manifest(WIDGET)])
 
 
 @pytest.fixture(scope="module", autouse=True)
 def widgets(cluster):
     cluster.install([WIDGET])
+
+
+def definition(kind, schema):
+    crd, plural = copy(WIDGET), f"{kind.lower()}s"
+    crd["metadata"]["name"], crd["spec"]["names"] = f"{plural}.example.com", {"kind": kind, "plural": plural}
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = {"type": "object"} | schema
+    return crd
 
 
 def errors(new, old=None):
@@ -65,17 +81,10 @@ def test_the_examples_are_valid(cluster):
 
 
 def test_the_server_holds_the_cel_expressions_of_the_unit_tests(cluster, project):
-    crd = copy(WIDGET)
-    crd["metadata"]["name"], crd["spec"]["names"] = (
-        "truths.example.com",
-        {"kind": "Truth", "plural": "truths"},
+    expressions = yaml.safe_load((project / "tests/gate/expressions.yaml").read_text())
+    cluster.install(
+        [definition("Truth", {"x-kubernetes-validations": [{"rule": rule} for rule in expressions]})]
     )
-    rules = [{"rule": rule} for rule in yaml.safe_load((project / "tests/gate/expressions.yaml").read_text())]
-    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = {
-        "type": "object",
-        "x-kubernetes-validations": rules,
-    }
-    cluster.install([crd])
     truth = {"apiVersion": "example.com/v1", "kind": "Truth", "metadata": {"name": "a"}}
     assert cluster.api.refusal(cluster.api.create, truth) is None
 
@@ -98,6 +107,24 @@ def test_a_null_that_has_a_default_or_is_in_a_built_in_kind_passes_server_side_a
     for data in (queue, {"apiVersion": "v1", "kind": "ConfigMap", "immutable": None, "data": {"a": None}}):
         data["metadata"] = {"name": "a", "labels": None}
         assert (cluster.api.refusal(cluster.api.apply, data), errors(data)) == (None, [])
+
+
+@pytest.mark.parametrize("format", RARE_FORMATS)
+def test_the_formats_that_no_generated_object_has(cluster, format):
+    crd = definition(format.title(), {"properties": {"text": {"type": "string", "format": format}}})
+    cluster.install([crd])
+    gate, verdicts = Gate(Versions(), [manifest(crd)]), set()
+    for text in (*RARE_FORMATS[format], "", "a"):
+        data = {
+            "apiVersion": "example.com/v1",
+            "kind": format.title(),
+            "metadata": {"name": "a"},
+            "text": text,
+        }
+        refused = bool(cluster.api.refusal(cluster.api.create, data))
+        assert bool(gate.admit(manifest(data)).findings) == refused, text
+        verdicts.add(refused)
+    assert verdicts == {True, False}
 
 
 def test_generated_objects_and_updates_get_the_servers_verdict(cluster):

@@ -218,12 +218,17 @@ def test_an_object(judge, manifest, field):
 @pytest.mark.parametrize(
     ("old", "change", "field"),
     [
-        (workload(), "spec: {selector: {matchExpressions: []}}", None),
+        (workload(), "{metadata: {generateName: '*'}, spec: {selector: {matchExpressions: []}}}", None),
         (workload(), "spec: {selector: {matchExpressions: [{key: a, operator: Exists}]}}", "spec.selector"),
         (job(), "spec: {template: {spec: {nodeSelector: {a: b}}}}", "spec.template"),
         (job("suspend: true"), "spec: {template: {spec: {nodeSelector: {a: b}}}}", None),
         (merge_patch(job(), {"metadata": {"uid": "a"}}), "spec: {template: {metadata: null}}", None),
         (stateful_set("1Gi"), yaml.dump(stateful_set("1024Mi", kind="PersistentVolumeClaim")), None),
+        (
+            stateful_set("1Gi"),
+            yaml.dump(stateful_set("1Gi")).replace("requests:", "limits: {a: 1}\n        requests:"),
+            "spec.volumeClaimTemplates",
+        ),
         (stateful_set("1Gi"), yaml.dump(stateful_set("2Gi")), "spec.volumeClaimTemplates"),
         (thing("ConfigMap", "data: {a: b}"), "data: {a: c}", None),
         (thing("ConfigMap", "{immutable: true, data: {a: b}}"), "data: {a: c}", "data"),

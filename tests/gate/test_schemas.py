@@ -207,3 +207,8 @@ def test_a_pinned_definition_that_allows_anything_keeps_the_webhooks_rules(repo,
     assert judge(cohort | {"spec": {"resourceGroups": 1}}) == [
         "unfamiliar-shape spec.resourceGroups (warning)"
     ]
+
+
+def test_a_bad_name_is_not_excused_by_a_previous_object_that_cannot_exist(judge):
+    cohort = named("Cohort", "kueue.x-k8s.io/v1beta2", name="A")
+    assert judge(cohort, cohort) == ["invalid-metadata metadata.name"]

@@ -102,9 +102,9 @@ def unique(values: Iterable[tuple[FieldPath, Hashable]]) -> Faults:
             yield Fault(path, f"repeats {shown(value)} from {dotted(first)}", "remove or rename one of them")
 
 
-def frozen(path: FieldPath, when: str = "once the object exists") -> Fault:
+def frozen(path: FieldPath) -> Fault:
     hint = "restore the old value, or make a new object under another name"
-    return Fault(path, f"cannot change {when}", hint, rules.IMMUTABLE_FIELD)
+    return Fault(path, "cannot change once the object exists", hint, rules.IMMUTABLE_FIELD)
 
 
 def immutable(request: Request, *paths: FieldPath) -> Faults:

@@ -26,16 +26,17 @@ _NAMES: dict[tuple[str, str], Shape] = {
         for kind in ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
     },
 }
+# An update to one of these does not hold generateName to the rule for its name.
+_NAMED_ONLY_ONCE = ("CronJob", "PriorityClass", "ResourceQuota")
 _STANDARD_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
 
 
 def object_meta(meta: Json, kind: tuple[str, str], *, custom: bool, is_update: bool) -> Faults:
     path = ("metadata",)
     shape = _NAMES.get(kind, names.DNS_SUBDOMAIN)
-    if is_update and (custom or kind == kinds.PRIORITY_CLASS):  # their own rule is applied only on creation
-        shape = names.PATH_SEGMENT
-    if (prefix := meta.get("generateName")) and not shape.fits_as_prefix(prefix):
-        yield from shape.check(prefix, (*path, "generateName"))
+    if prefix := meta.get("generateName"):
+        lenient = is_update and (custom or kind[0] == "apps" or kind[1] in _NAMED_ONLY_ONCE)
+        yield from _prefix(prefix, names.PATH_SEGMENT if lenient else shape, path)
     if meta.get("name"):
         yield from shape.check(meta["name"], (*path, "name"))
     elif not prefix and kind != kinds.LIMIT_RANGE:  # which the server names
@@ -58,8 +59,8 @@ def embedded_meta(resource: Json, path: FieldPath) -> Faults:
         yield from names.RFC_1035_LABEL.check(resource["kind"].lower(), (*path, "kind"))
     meta, path = resource.get("metadata", {}), (*path, "metadata")
     yield from names.PATH_SEGMENT.if_set(meta, "name", path)
-    if (prefix := meta.get("generateName")) and not names.PATH_SEGMENT.fits_as_prefix(prefix):
-        yield from names.PATH_SEGMENT.check(prefix, (*path, "generateName"))
+    if prefix := meta.get("generateName"):
+        yield from _prefix(prefix, names.PATH_SEGMENT, path)
     yield from names.DNS_LABEL.if_set(meta, "namespace", path)
     yield from template_meta(meta, path)
     yield from finalizers(meta, path, qualified=False)
@@ -145,6 +146,11 @@ def tolerations(parent: Json, path: FieldPath, key: str = "tolerations") -> Faul
             yield Fault(
                 (*here, "effect"), "must be NoExecute with tolerationSeconds", "remove tolerationSeconds"
             )
+
+
+def _prefix(prefix: str, shape: Shape, path: FieldPath) -> Faults:
+    if not shape.fits_as_prefix(prefix):
+        yield from shape.check(prefix, (*path, "generateName"))
 
 
 def _owners(meta: Json, path: FieldPath) -> Faults:

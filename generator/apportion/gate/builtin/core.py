@@ -48,7 +48,8 @@ def config_map(request: Request) -> Faults:
         yield Fault(("binaryData", key), "is also a key of data", "keep it in one of them")
     yield from _data(request, _contents(request.new, "binaryData", "data"))
     if dig(request.old, "immutable"):
-        yield from immutable(request, ("immutable",), ("data",), ("binaryData",))
+        for fault in immutable(request, ("immutable",), ("data",), ("binaryData",)):
+            yield fault._replace(problem="cannot change, as the ConfigMap is marked immutable")
 
 
 def secret(request: Request) -> Faults:

@@ -102,8 +102,8 @@ def claim_spec(spec: Json, path: FieldPath) -> Faults:
 def claim_terms(claim: Json) -> Json:
     """What a template for claims asks for, whether as written or as a server has completed it."""
     spec = {"volumeMode": "Filesystem"} | claim.get("spec", {})
-    size = amount(dig(spec, "resources", "requests", "storage") or 0)
-    return {"metadata": claim.get("metadata"), "spec": spec | {"resources": size}}
+    resources = {key: quantity.parse_resources(dig(spec, "resources", key)) for key in ("requests", "limits")}
+    return {"metadata": claim.get("metadata"), "spec": spec | {"resources": resources}}
 
 
 def _mode(parent: Json, key: str, path: FieldPath) -> Faults:
