@@ -71,7 +71,7 @@ expect:
     queue: research
     requests:
       nvidia.com/gpu: 8
-    count: 8
+    count: 7
     tolerations:
     - nvidia.com/gpu
     pool: h100

@@ -98,9 +98,14 @@ def _show(output: Output, reviews: Sequence["Review"], *remarks: str, **data: An
                 structs.replace(risk, environment=name or None) for name in names or [""]
             )
         ]
-        found = digest.counted(findings)
-        verdict = f"Found {found}." if found else "No risks found." if text.totals(reviews) else "No changes."
-        paragraphs = [text.totals(reviews), *risks, *text.details(reviews), f"{verdict} {closing}"]
+        found, totals = digest.counted(findings), text.totals(reviews)
+        verdict = f"Found {found}. " if found else "No risks found. " if totals else ""
+        paragraphs = [
+            totals,
+            *risks,
+            *text.details(reviews),
+            f"{verdict}{'' if totals else 'No changes. '}{closing}",
+        ]
         click.echo("\n\n".join(filter(None, paragraphs)).rstrip())
     else:
         from apportion.review.data import as_data

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from apportion.cluster.kaiwo import Unfolded
 from apportion.cluster.pools import Pool
@@ -13,6 +13,7 @@ from apportion.cluster.view import Cluster
 from apportion.gate.admission import Verdict
 from apportion.kube import kinds
 from apportion.kube.manifest import Identity, Manifest
+from apportion.render import annotations
 from apportion.review.fields import field_changes
 from apportion.review.result import Change, FieldChange
 from apportion.review.sync import is_protected
@@ -29,6 +30,15 @@ class Update(Struct):
     def under(self, *fields: str) -> list[FieldChange]:
         return [change for change in self.fields if any(map(change.is_under, fields))]
 
+    @property
+    def only_protects(self) -> bool:
+        """Whether the object just gains the protection that rendering gives, as it does after an import."""
+        if self.old.type not in annotations.PROTECTED:
+            return False
+        protected = structs.replace(self.old, data=annotations.protect(self.old))
+        protected.data = annotations.for_content(protected, "")
+        return not field_changes(protected, self.new)
+
 
 class Comparison:
     def __init__(self, old: Cluster, new: Cluster) -> None:
@@ -42,9 +52,10 @@ class Comparison:
         self.updated = list(filter(None, updates))
 
     def changes(self) -> list[Change]:
+        updated = (edit for edit in self.updated if not edit.only_protects)
         changes = [
             *(Change("delete", gone.group, gone.ref) for gone in self.deleted),
-            *(Change("update", edit.new.group, edit.new.ref, edit.fields) for edit in self.updated),
+            *(Change("update", edit.new.group, edit.new.ref, edit.fields) for edit in updated),
             *(Change("create", made.group, made.ref) for made in self.created),
         ]
         return sorted(changes, key=lambda change: (change.object, change.group))

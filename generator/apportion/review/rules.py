@@ -148,3 +148,9 @@ APPLY_BY_HAND = Rule(
     "warning",
     "An object in bootstrap/ changes. Nothing syncs that folder, so the change waits until it is applied.",
 )
+GAINS_PROTECTION = Rule(
+    "gains-protection",
+    "note",
+    "Objects gain the annotations that keep Argo CD and Flux from pruning them, and are otherwise the same. "
+    "That changes nothing in the cluster's behaviour, so they are not listed as changes.",
+)

@@ -6,10 +6,10 @@ from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import dig
 from apportion.kube.manifest import FileOrigin, Manifest
+from apportion.render.annotations import FLUX, SYNC_OPTIONS
 
-_ARGOCD_OPTIONS = "argocd.argoproj.io/sync-options"
-_FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
-PROTECTION = f"`{_ARGOCD_OPTIONS}: Prune=false,Delete=false` and `{_FLUX_PRUNE}: disabled`"
+_FLUX_PRUNE = f"{FLUX}prune"
+PROTECTION = f"`{SYNC_OPTIONS}: Prune=false,Delete=false` and `{_FLUX_PRUNE}: disabled`"
 
 SYNCERS = {kinds.ARGOCD_APPLICATION: "argocd", kinds.FLUX_KUSTOMIZATION: "flux"}
 _BOOTSTRAP_KINDS = (*SYNCERS, kinds.ARGOCD_PROJECT, kinds.FLUX_GIT_REPOSITORY)
@@ -37,7 +37,7 @@ def sync_tools(cluster: Cluster) -> set[str]:
 
 
 def argocd_options(manifest: Manifest) -> list[str]:
-    written = dig(manifest.data, "metadata", "annotations", _ARGOCD_OPTIONS)
+    written = dig(manifest.data, "metadata", "annotations", SYNC_OPTIONS)
     return [option.strip() for option in str(written).split(",")]
 
 

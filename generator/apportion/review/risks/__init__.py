@@ -37,6 +37,7 @@ RISKS: tuple[Risk, ...] = (
     guards.policies_and_expectations,
     guards.capacity_unchecked,
     guards.cluster_guards,
+    guards.protection_gained,
 )
 
 

@@ -1,4 +1,4 @@
-"""Changes that take away something that would stop a later mistake."""
+"""Changes to what would stop a later mistake."""
 
 import datetime
 from collections.abc import Iterator
@@ -94,3 +94,9 @@ def cluster_guards(comparison: Comparison) -> Iterator[Finding]:
         if update.new.type in _POLICIES and (changes := update.under("spec")):
             message = f"{update.new.ref} may allow more, as {named(changes)}"
             yield rules.GUARD_WEAKENED.on(update.new, ("spec",), message, _ASK)
+
+
+def protection_gained(comparison: Comparison) -> Iterator[Finding]:
+    if gained := [update.new for update in comparison.updated if update.only_protects]:
+        message = f"protection from pruning is added to {listing(manifest.ref for manifest in gained)}"
+        yield rules.GAINS_PROTECTION.at(gained[0].origin.locate(("metadata", "annotations")), message)
