@@ -212,3 +212,11 @@ def test_a_pinned_definition_that_allows_anything_keeps_the_webhooks_rules(repo,
 def test_a_bad_name_is_not_excused_by_a_previous_object_that_cannot_exist(judge):
     cohort = named("Cohort", "kueue.x-k8s.io/v1beta2", name="A")
     assert judge(cohort, cohort) == ["invalid-metadata metadata.name"]
+
+
+def test_an_object_has_one_controller(judge):
+    owner = {"apiVersion": "v1", "kind": "Node", "name": "a", "uid": "a", "controller": True}
+    assert judge(named("ConfigMap", ownerReferences=[owner, owner])) == []
+    assert judge(named("ConfigMap", ownerReferences=[owner, owner | {"uid": "b"}])) == [
+        "invalid-metadata metadata.ownerReferences[1].controller"
+    ]

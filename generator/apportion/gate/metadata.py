@@ -161,5 +161,7 @@ def _owners(meta: Json, path: FieldPath) -> Faults:
             yield Fault((*here, "apiVersion"), "names no version", "write GROUP/VERSION")
         if (owner["apiVersion"], owner["kind"]) == ("v1", "Event"):
             yield Fault(here, "is an Event, which cannot own anything", "remove it")
-    for here in [here for here, owner in owners if owner.get("controller")][1:]:
-        yield Fault((*here, "controller"), "marks a second controller", "keep it on one owner")
+    controllers = [(here, owner) for here, owner in owners if owner.get("controller")]
+    for here, owner in controllers:
+        if owner != controllers[0][1]:  # the server drops an exact repeat
+            yield Fault((*here, "controller"), "marks a second controller", "keep it on one owner")

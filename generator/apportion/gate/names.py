@@ -101,3 +101,15 @@ CONTROLLER = Shape(
 REGISTRIES = Shape(
     "a list of HOST:PORT", r"((\[[^\]]*\]|[^:,]*):[^:,]*(,(?!\Z)|\Z))+", 4096, "write it like a:7861,b:7861"
 )
+ISCSI = Shape(
+    "an iSCSI name",
+    r"iqn\.\d{4}-\d\d\.[-.\w]+:[^,;*&$|\s]+|eui.\w{16}|naa.\w{32}",
+    4096,
+    "write it like iqn.2030-01.com.example:disk",
+)
+WINDOWS_USER = Shape(
+    "a Windows user",
+    r'([^\\/:*?"<>|]+\\)?(?![. ]+\Z)[^"/\\:;|=,+*?<>@\[\]]{1,104}',
+    360,
+    r"write USER or DOMAIN\USER",
+)

@@ -71,9 +71,12 @@ def _common(context: Json, path: FieldPath, spec: Json) -> Faults:
     system = dig(spec, "os", "name")
     foreign = {"linux": ("windowsOptions",), "windows": _LINUX_ONLY}.get(system, ())
     yield from forbidden(context, path, f"for a {system} pod", *foreign)
-    yield from names.DNS_SUBDOMAIN.if_set(
-        context.get("windowsOptions", {}), "gmsaCredentialSpecName", (*path, "windowsOptions")
-    )
+    for key, shape in (
+        ("gmsaCredentialSpecName", names.DNS_SUBDOMAIN),
+        ("runAsUserName", names.WINDOWS_USER),
+    ):
+        if (name := dig(context, "windowsOptions", key)) is not None:
+            yield from shape.check(name, (*path, "windowsOptions", key))
     if dig(context, "windowsOptions", "hostProcess") and not spec.get("hostNetwork"):
         yield Fault(
             (*path, "windowsOptions", "hostProcess"), "needs the host's network", "set hostNetwork: true"

@@ -61,12 +61,14 @@ _REQUIRED = {
 
 
 def volumes(spec: Json, path: FieldPath, minor: int) -> Faults:
-    listed = entries(spec, "volumes", path)
+    # Before Kubernetes 1.35, the server drops an image volume unless a feature gate is on.
+    listed = [
+        (here, each) for here, each in entries(spec, "volumes", path) if minor >= 35 or "image" not in each
+    ]
     yield from unique(((*here, "name"), volume["name"]) for here, volume in listed)
     for here, volume in listed:
         yield from names.DNS_LABEL.check(volume["name"], (*here, "name"))
-        # Before Kubernetes 1.35, the server drops an image source unless a feature gate is on.
-        sources = [key for key in volume if key != "name" and (key != "image" or minor >= 35)]
+        sources = [key for key in volume if key != "name"]
         if sources:  # with none, it is an emptyDir
             yield from exactly_one(volume, sources, here)
         for key in sources:
@@ -207,6 +209,7 @@ _SOURCES: dict[str, Callable[[Json, FieldPath], Faults]] = {
     "gitRepo": lambda source, path: references.descending(source, "directory", path),
     "hostPath": _host_path,
     "image": lambda source, path: one_of(source, "pullPolicy", PULL_POLICIES, path),
+    "iscsi": lambda source, path: names.ISCSI.if_set(source, "iqn", path),
     "nfs": _nfs,
     "projected": _projected,
     "quobyte": lambda source, path: names.REGISTRIES.if_set(source, "registry", path),

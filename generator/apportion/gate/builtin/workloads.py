@@ -56,7 +56,10 @@ def replica_set(request: Request) -> Faults:
 def stateful_set(request: Request) -> Faults:
     spec = request.new["spec"]
     claims = entries(spec, "volumeClaimTemplates", _SPEC)
-    yield from _replicated(request, [dig(claim, "metadata", "name") for _, claim in claims])
+    named_by_controller = [("spec", "template", "spec", key) for key in ("hostname", "subdomain")]
+    for fault in _replicated(request, [dig(claim, "metadata", "name") for _, claim in claims]):
+        if fault.path not in named_by_controller:
+            yield fault
     for here, claim in claims:
         yield from volumes.claim_spec(claim.get("spec", {}), (*here, "spec"))
         yield from names.DNS_LABEL.check(dig(claim, "metadata", "name") or "", (*here, "metadata", "name"))
