@@ -58,6 +58,10 @@ def broken(field):
             "env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: 1k}}}]",
             "env[0].valueFrom.resourceFieldRef.divisor",
         ),
+        (
+            "env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: '+1'}}}]",
+            "env[0].valueFrom.resourceFieldRef.divisor",
+        ),
         ("envFrom: [{}]", "envFrom[0]"),
         ("volumeMounts: [{name: a, mountPath: /a}]", "volumeMounts[0].name"),
         ("resources: {requests: {cpu: 2}, limits: {cpu: 1}}", "resources.requests.cpu"),

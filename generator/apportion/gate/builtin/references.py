@@ -37,7 +37,7 @@ def resource_ref(reference: Json, path: FieldPath) -> Faults:
     if not resource.startswith((f"limits.{HUGE_PAGES}", f"requests.{HUGE_PAGES}")):
         yield from one_of(reference, "resource", _RESOURCES, path)
     units = ["1m", "1"] if resource.endswith(".cpu") else _BYTE_UNITS
-    if quantity.parse(divisor) and quantity.canonical(divisor) not in units:
+    if quantity.parse(divisor) and (quantity.canonical(divisor) not in units or str(divisor).startswith("+")):
         yield not_among(divisor, units, (*path, "divisor"))
 
 
