@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-from apportion.gate.cel.syntax import portable
+from apportion.gate.cel.supervised import MAX_SECONDS, supervised
+from apportion.gate.cel.syntax import can_explode, portable
+from apportion.kube.memory import MAX_MEMORY, capped_memory
 
 # The runtime's own limit on the steps of all macros (`all`, `map` and so on) in one evaluation.
 MAX_ITERATIONS = 10_000
@@ -23,14 +25,28 @@ class Unevaluable(CelError):
 
 
 class Program:
-    def __init__(self, expression: Any) -> None:
-        self._expression = expression
+    def __init__(self, expression: Any, source: str) -> None:
+        self._expression, self._can_explode = expression, can_explode(source)
+        self._ran_away = False
 
     def evaluate(self, variables: Mapping[str, Any]) -> Any:
         """The value for JSON-shaped variables. Raises CelError."""
+        if not self._ran_away:
+            try:
+                return (
+                    supervised(lambda: self._evaluate(variables))
+                    if self._can_explode
+                    else self._evaluate(variables)
+                )
+            except (MemoryError, TimeoutError):
+                self._ran_away = True  # so that the next object does not wait for it again
+        raise Unevaluable(f"it takes more than {MAX_SECONDS} seconds or {MAX_MEMORY >> 20} MiB")
+
+    def _evaluate(self, variables: Mapping[str, Any]) -> Any:
         try:
-            result = self._expression.eval(data=variables)
-            value = result.plain_value()
+            with capped_memory():
+                result = self._expression.eval(data=variables)
+                value = result.plain_value()
         except RuntimeError as error:
             if "Iteration budget" in str(error):
                 raise Unevaluable(f"it takes more than {MAX_ITERATIONS:,} iterations") from None
@@ -45,17 +61,17 @@ def compile(expression: str, variables: tuple[str, ...]) -> Program:
     """Compile an expression over dynamically typed variables. Raises Unevaluable."""
     source = portable(expression)
     try:
-        return Program(_environment(variables, library=False).compile(source))
+        return Program(_environment(variables, library=False).compile(source), source)
     except RuntimeError:
         environment = _environment(variables, library=True)
     try:
-        return Program(environment.compile(source))
+        return Program(environment.compile(source), source)
     except RuntimeError as error:
         # Kubernetes compares integers with decimals. So does the runtime, but its type checker does not.
         if re.search(
             r"'_[<>]=?_' applied to '\((u?int|double), (u?int|double)\)'", str(error).split("\n")[0]
         ):
-            return Program(environment.compile(source, disable_check=True))
+            return Program(environment.compile(source, disable_check=True), source)
         raise Unevaluable(_plain(error)) from None
 
 

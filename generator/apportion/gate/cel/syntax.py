@@ -35,6 +35,16 @@ def portable(expression: str) -> str:
     return re.sub("|".join([_TEXT, *map(re.escape, _CALLS), "[()]"]), replace, expression, flags=re.DOTALL)
 
 
+def can_explode(expression: str) -> bool:
+    """Whether it may build values so much larger than its input that counting iterations bounds nothing.
+
+    A value grows only where it is added to another, listed beside one, or put through a few functions.
+    """
+    code = re.sub(_TEXT, "''", expression, flags=re.DOTALL)
+    multiplying = len(re.findall(r"\.\s*(replace|join|format)\s*\(", code))
+    return len(re.findall(r"\+|[,:\[]\s*[A-Za-z_(?]", code)) + 12 * multiplying > 24
+
+
 def mentions(expression: str, variable: str) -> bool:
     tokens = (
         re.findall(rf"{_TEXT}|(?<![.\w])({variable})\b", expression, re.DOTALL)
