@@ -232,5 +232,6 @@ def test_public_configurations(shared, new_repo):
             assert repo.run("render").code == 0
         if folder.name not in faulty and not folder.name.startswith("nodes-"):
             assert meaning(read(repo.root / "out/prod/manifests")) == meaning(read(folder)), folder.name
-            changed = {change["object"] for change in repo.report("diff", folder, "out/prod").json["changes"]}
-            assert changed <= {"Namespace/ray", "KaiwoQueueConfig/kaiwo"}  # these gain sync annotations
+            difference = repo.report("diff", folder, "out/prod")
+            assert (difference.code, difference.json["changes"]) == (0, []), folder.name
+            assert "guard-weakened" not in difference.rules(), folder.name

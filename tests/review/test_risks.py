@@ -46,8 +46,16 @@ SPEC_CHANGES = {
         [],
         ["nodes-replaced"],
     ),
-    "a NoSchedule taint": ("pools: {cpu: {taints: ['a=b:NoSchedule']}}", "", [], []),
-    "a NoExecute taint": ("pools: {cpu: {taints: ['a=b:NoExecute']}}", "", ["work-evicted"], []),
+    "a NoSchedule taint": ("pools: {cpu: {taints: ['a=b:NoSchedule']}}", "", [], ["queue-held"]),
+    "a tolerated taint": ("pools: {cpu: {taints: ['a=b:NoSchedule'], tolerate: true}}", "", [], []),
+    "a toleration goes": (
+        "pools: {cpu: {tolerate: false}}",
+        "pools: {cpu: {taints: ['a=b:NoSchedule'], tolerate: true}}",
+        [],
+        ["queue-held"],
+    ),
+    "a pool is relabelled": ("pools: {cpu: {labels: {a: b}}}", "pools: {cpu: {labels: {a: c}}}", [], []),
+    "a NoExecute taint": ("pools: {cpu: {taints: ['a=b:NoExecute']}}", "", ["work-evicted"], ["queue-held"]),
     "held": (HOLD % "Hold", "", [], ["queue-held"]),
     "drained": (HOLD % "HoldAndDrain", "", ["work-evicted"], []),
     "let in again": (HOLD % "None", HOLD % "Hold", [], []),
@@ -157,6 +165,18 @@ def node_class(image):
 
 # Old objects, new objects, and the errors and warnings between them.
 MANIFEST_CHANGES = {
+    "flavor moved": (
+        [flavor("a"), queue("q", {"a": "1"})],
+        [flavor("a", nodeLabels={"pool": "b"}), queue("q", {"a": "1"})],
+        [],
+        ["quota-not-drained"],
+    ),
+    "drained flavor moved": (
+        [flavor("a"), queue("q", {"a": "0"})],
+        [flavor("a", nodeLabels={"pool": "b"}), queue("q", {"a": "0"})],
+        [],
+        [],
+    ),
     "template": ([karpenter()], [karpenter(template=TAINT)], ["nodes-replaced"], []),
     "template under a budget": (
         [karpenter()],
@@ -357,6 +377,11 @@ def test_an_old_fault_is_not_new_and_a_different_one_is(compare):
     assert compare(old, [*old[:1], queue("q", {"a": "1", "lost": "1"})]).rules("error") == [
         "missing-reference"
     ]
+
+
+def test_an_old_fault_is_not_new_when_its_objects_change_places(compare):
+    ring = [manifest(KUEUE, "Cohort", name, spec={"parentName": parent}) for name, parent in ("ab", "ba")]
+    assert compare(ring, ring[::-1]).findings == []
 
 
 def test_an_old_fault_with_other_figures_is_a_warning(compare, repo):

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from apportion.cluster.kaiwo import Unfolded
 from apportion.cluster.pools import Pool
-from apportion.cluster.queues import Holder, Queue
+from apportion.cluster.queues import Flavor, Holder, Queue
 from apportion.cluster.view import Cluster
 from apportion.gate.admission import Verdict
 from apportion.kube import kinds
@@ -75,6 +75,12 @@ class Comparison:
         """Those queues, and likewise the cohorts."""
         pairs = ((self.old.cohorts.get(name), cohort) for name, cohort in self.new.cohorts.items())
         return [*self.queues, *((old, new) for old, new in pairs if old and old.spec != new.spec)]
+
+    @cached_property
+    def flavors(self) -> list[tuple[Flavor, Flavor]]:
+        """The flavors on both sides, changed or not: their nodes may have."""
+        after = self.new.flavors
+        return [(old, after[name]) for name, old in self.old.flavors.items() if name in after]
 
     def pools_with_nodes(self, kind: kinds.Kind) -> Iterator[tuple[Update, Pool]]:
         """Each update of a NodePool that may have nodes, with the pool as it was."""

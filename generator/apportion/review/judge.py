@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from msgspec import structs
 
@@ -32,6 +33,7 @@ def review(old: Inputs, new: Inputs, options: Options) -> Review:
     name = new.name or old.name
     if faults := unreadable(new):  # what is in such a file would seem to be deleted
         return Review(name, in_environment(name, faults))
+    old, new = _in_order(old), _in_order(new)
     shared = {id(manifest) for manifest in new.manifests}
     previous = [manifest for manifest in old.manifests if id(manifest) not in shared]
     lenient = options.ignore_missing_schemas
@@ -56,6 +58,11 @@ def review(old: Inputs, new: Inputs, options: Options) -> Review:
     findings = in_environment(name, findings)
     assumed = new.context_origin is None and not is_removed
     return Review(name, findings, comparison.changes(), effect_of(comparison), assumed)
+
+
+def _in_order(inputs: Inputs) -> Inputs:
+    """Whom a finding blames, and in what words, follows the objects' order. A moved file must not show."""
+    return structs.replace(inputs, manifests=sorted(inputs.manifests, key=attrgetter("identity")))
 
 
 def _definitions(inputs: Inputs) -> object:

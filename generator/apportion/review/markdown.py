@@ -78,7 +78,7 @@ def _risks(risks: Risks, room: int) -> str:
     by_rule: dict[tuple[str, str], Risks] = {}
     for finding, names in risks.items():
         by_rule.setdefault((finding.severity, finding.rule), {})[finding] = names
-    shorter = (partial(_names, most=most) for most in (10**9, 3000, 1000, 300, 100, 30, 10))
+    shorter = (partial(_names, most=int(LIMIT * 0.8**step)) for step in range(8, 40))
     forms: list[Callable[[Risks], str]] = [_in_full, _messages, *shorter, _title]
     blocks = {key: forms[0](group) for key, group in by_rule.items()}
     levels = dict.fromkeys(blocks, 0)

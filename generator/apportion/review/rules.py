@@ -92,8 +92,8 @@ GUARANTEE_SHRINKS = Rule(
 QUEUE_HELD = Rule(
     "queue-held",
     "warning",
-    "A queue stops admitting: it is held or cordoned, or a LocalQueue goes. Running jobs finish; the others "
-    "wait.",
+    "A queue stops admitting: it is held or cordoned, a LocalQueue goes, or its jobs now need a toleration "
+    "for a pool. Running jobs finish; the others wait.",
 )
 PREEMPTION_CHANGED = Rule(
     "preemption-changed",
@@ -104,8 +104,9 @@ PREEMPTION_CHANGED = Rule(
 QUOTA_NOT_DRAINED = Rule(
     "quota-not-drained",
     "warning",
-    "A quota line goes while jobs could still be using it. Kueue lets them run and stops counting them. Set "
-    "the quota and the borrowing limit to 0 first (`state: draining` does so for a whole pool).",
+    "A quota line goes, or its flavor moves to other nodes, while jobs could still be using it. Kueue lets "
+    "them run and no longer counts them against their nodes. Set the quota and the borrowing limit to 0 "
+    "first (`state: draining` does so for a whole pool).",
 )
 FLAVOR_ORDER_CHANGED = Rule(
     "flavor-order-changed",

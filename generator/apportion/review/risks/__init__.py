@@ -26,6 +26,8 @@ RISKS: tuple[Risk, ...] = (
     queues.stopped,
     queues.queues_deleted,
     queues.flavors_taken_over,
+    queues.flavors_moved,
+    queues.flavors_closed,
     queues.quota_lost,
     queues.flavor_order,
     queues.preemption,

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from msgspec import structs
 
 from apportion.cluster.context import Entry, Waiver
+from apportion.gate.rules import MISSING_SCHEMA
 from apportion.kube import kinds
 from apportion.kube.findings import Finding
 from apportion.kube.words import listing
@@ -23,7 +24,10 @@ _POLICIES = ((_ADMISSION, "ValidatingAdmissionPolicy"), (_ADMISSION, "Validating
 
 def waivers(comparison: Comparison) -> Iterator[Finding]:
     before = comparison.old.context.waivers
+    is_adoption = comparison.old.verdicts and not comparison.old.context_origin
     for name, waiver in comparison.new.context.waivers.items():
+        if is_adoption and waiver.rule == MISSING_SCHEMA.name:  # nothing checked that kind before either
+            continue
         if before.get(name) != waiver and not any(_includes(old, waiver) for old in before.values()):
             scope = (
                 f"{waiver.object or 'every object'} {f'until {waiver.until}' if waiver.until else 'for ever'}"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from apportion.cluster.queues import Holder, Queue
+from apportion.cluster.pools import Pool
+from apportion.cluster.queues import Flavor, Holder, Queue
 from apportion.cluster.view import Cluster
 from apportion.gate.rules import IMMUTABLE_FIELD
 from apportion.kube import kinds
@@ -13,6 +14,7 @@ from apportion.kube.fields import dig, dotted
 from apportion.kube.findings import Finding
 from apportion.kube.manifest import Manifest, of_kind
 from apportion.kube.quantity import gpus_first, show
+from apportion.kube.taints import repelling, spell_taint
 from apportion.kube.words import listing
 from apportion.report.systems import scheduler_of
 from apportion.review import rules
@@ -102,14 +104,47 @@ def flavors_taken_over(comparison: Comparison) -> Iterator[Finding]:
             if heir.name not in old.flavors
             and (heir.labels == flavor.labels or nodes & _nodes(new, heir.name))
         ]
-        users = [holder for holder in old.holders_of(name) if _usable(comparison, holder, name)]
-        if heirs and users:
+        if heirs and (users := _users(comparison, name)):
             message = (
-                f"flavor {name} is deleted under the jobs of {listing(user.title for user in users)}, "
+                f"flavor {name} is deleted under the jobs of {users}, "
                 f"and {listing(heirs)} promises their nodes again"
             )
             hint = "keep the old flavor at a quota and borrowing limit of 0 until its jobs have finished"
             yield rules.WORK_ORPHANED.on(flavor.manifest, (), message, hint)
+
+
+def flavors_moved(comparison: Comparison) -> Iterator[Finding]:
+    """Its running jobs stay where they are, and count against the quota of the new nodes."""
+    for old, new in comparison.flavors:
+        keys = [key for key, value in old.labels.items() if new.labels.get(key, value) != value]
+        stays = keys and _nodes(comparison.old, old.name) & _nodes(comparison.new, new.name)
+        if keys and not stays and (users := _users(comparison, old.name)):
+            message = f"flavor {new.name} moves to other nodes, while jobs of {users} may still run in it"
+            hint = "add a flavor for the new nodes, and keep this one at a quota of 0 until it is empty"
+            yield rules.QUOTA_NOT_DRAINED.on(new.manifest, ("spec", "nodeLabels", keys[0]), message, hint)
+
+
+def flavors_closed(comparison: Comparison) -> Iterator[Finding]:
+    for old, new in comparison.flavors:
+        before, after = comparison.old.supply[old.name].pools, comparison.new.supply[new.name].pools
+        added = _barriers(new, after if before else []) - _barriers(old, before)
+        if added and (users := _users(comparison, old.name)):
+            taints = listing(sorted(added))
+            message = f"jobs of {users} no longer start on pool {new.name} unless they tolerate {taints}"
+            hint = "add the toleration to the jobs first, or to the flavor (`tolerate: true`)"
+            yield rules.QUEUE_HELD.on(new.manifest, ("spec",), message, hint)
+
+
+def _barriers(flavor: Flavor, pools: list[Pool]) -> set[str]:
+    """The taints of a flavor, or of all its nodes, that its jobs must tolerate themselves."""
+    common = [taint for pool in pools[:1] for taint in pool.taints if all(taint in p.taints for p in pools)]
+    return set(map(spell_taint, repelling(flavor.taints + common, flavor.tolerations)))
+
+
+def _users(comparison: Comparison, flavor: str) -> str:
+    """The queues whose jobs could run in a flavor before the change, in words."""
+    holders = comparison.old.holders_of(flavor)
+    return listing(holder.title for holder in holders if _usable(comparison, holder, flavor))
 
 
 def _nodes(cluster: Cluster, flavor: str) -> set[str]:
