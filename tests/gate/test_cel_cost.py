@@ -22,7 +22,7 @@ def policy(repo, rule):
     ids=["doubling", "replacing", "nesting"],
 )
 def test_a_rule_that_builds_huge_values_is_refused(repo, monkeypatch, rule):
-    monkeypatch.setattr("apportion.gate.cel.supervised.MAX_SECONDS", 0.3)
+    monkeypatch.setattr("apportion.gate.cel.time_limit.MAX_SECONDS", 0.3)
     result = policy(repo, rule)
     assert result.code == 1
     assert "takes more than" in result.findings[0]["message"]

@@ -149,3 +149,46 @@ def test_a_missing_kubeconform_is_a_finding(repo, monkeypatch):
 
 def test_the_specs_schema_is_printed(repo):
     assert "pools" in repo.run("schema", "spec").out
+
+
+def widget_crd(group="example.com", version="v1", spec=None):
+    schema = {"type": "object", "properties": {"spec": spec or {"type": "object"}}}
+    served = {"name": version, "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"widgets.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Cluster",
+            "names": {"kind": "Widget", "plural": "widgets"},
+            "versions": [served],
+        },
+    }
+
+
+def test_a_kind_is_not_pinned_twice(repo):
+    repo.write("crds/z.yaml", widget_crd())
+    repo.write("new.yaml", widget_crd(version="v2"))
+    [finding] = repo.report("schema", "add", "new.yaml").findings
+    assert (finding["file"], list(repo.files("crds"))) == ("crds/z.yaml", ["crds/z.yaml"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"group": "../elsewhere"},
+        {"version": "v1/../../../elsewhere"},
+        {"spec": {"type": "object", "anyOf": [{"$ref": "file:///elsewhere.json"}]}},
+    ],
+)
+def test_a_pinned_definition_cannot_steer_the_export_elsewhere(repo, change):
+    repo.write("crds/widget.yaml", widget_crd(**change))
+    repo.run("schema", "export", "schemas")
+    written = {path: content for path, content in repo.files(".").items() if not path.startswith("crds/")}
+    assert written
+    assert not [
+        path
+        for path, content in written.items()
+        if "widget" in path or "elsewhere" in path or b"elsewhere.json" in content
+    ]

@@ -47,7 +47,7 @@ def add(
     Schema. The other objects of a bundle are left out.
     """
     from apportion.gate.crds import defined_by
-    from apportion.gate.pinning import Naming, read_definitions
+    from apportion.gate.pinning import Naming, pinned_elsewhere, read_definitions
     from apportion.kube.documents import to_yaml
     from apportion.kube.versions import Versions
     from apportion.pipeline import inputs
@@ -60,9 +60,10 @@ def add(
         for source in inputs.read_sources(files, findings)
         for crd in read_definitions(source, given, Versions())
     ]
+    targets = {confine(f"{CRDS}/{crd.name}.yaml"): crd for crd in crds}
+    findings += pinned_elsewhere(targets, inputs.pinned_crds([]))
     if findings:
         raise Refusal(*findings)
-    targets = {confine(f"{CRDS}/{crd.name}.yaml"): crd for crd in crds}
     lines = []
     for file, crd in targets.items():
         group, name = defined_by(crd.data)

@@ -1,10 +1,12 @@
 """Turning what upstream projects publish into CustomResourceDefinitions to pin."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from apportion.gate import definitions, rules
 from apportion.gate.admission import Gate
+from apportion.gate.crds import defined_by
 from apportion.gate.schema import INT_OR_STRING, OPEN
 from apportion.kube import kinds
 from apportion.kube.documents import read_documents
@@ -49,6 +51,14 @@ def read_definitions(source: Source, given: Naming, versions: Versions) -> list[
     if has_errors(findings):
         raise Refusal(*findings)
     return crds
+
+
+def pinned_elsewhere(targets: dict[str, Manifest], pinned: list[Manifest]) -> Iterator[Finding]:
+    """Earlier pins of the same kinds under other file names, which could win over the new ones."""
+    wanted = {defined_by(crd.data): file for file, crd in targets.items()}
+    for crd in of_kind(pinned, kinds.CRD):
+        if (file := wanted.get(defined_by(crd.data))) and (at := crd.origin.locate(())) and at.file != file:
+            yield rules.BAD_DEFINITION.at(at, f"{crd.name} is pinned here already", "remove this one first")
 
 
 def _as_authored(crd: Json) -> Json:

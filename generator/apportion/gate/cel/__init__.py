@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-from apportion.gate.cel.supervised import MAX_SECONDS, supervised
 from apportion.gate.cel.syntax import can_explode, portable
+from apportion.gate.cel.time_limit import MAX_SECONDS, supervised
 from apportion.kube.memory import MAX_MEMORY, capped_memory
 
 # The runtime's own limit on the steps of all macros (`all`, `map` and so on) in one evaluation.
