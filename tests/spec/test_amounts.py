@@ -153,3 +153,8 @@ def test_shares_never_add_up_to_more_than_the_pool(new_repo, nodes, node, set_as
         assert total <= nodes * amount * UNIT
         if resource == GPU and not set_aside:
             assert total == nodes * amount * UNIT
+
+
+def test_a_vendors_memory_is_not_rounded_like_bytes(repo):
+    pool = {"nodes": 1, "capacity": {"cpu": 8, "volcano.sh/vgpu-memory": 81000}}
+    assert quotas(repo, {"a": "50%"}, pool)["a"] == {"cpu": "4", "volcano.sh/vgpu-memory": "40500"}

@@ -77,6 +77,16 @@ def test_every_fault_is_reported_in_one_run(repo):
         (f"{POOL}\npatch: {{ResourceFlavor: {{spec: {{nope: null}}}}}}", "null-removes-nothing", "spec.nope"),
         (f"{POOL}\npatch: {{ResourceFlavor: {{spec: {{nodeLabel: {{}}}}}}}}", "unknown-field", "nodeLabels"),
         ("waivers: {w: {rule: x, reason: y, until: soon}}", "bad-value", "not a date"),
+        ("pools: {p: {capacity: {memory: Gi}}}", "bad-value", "not a quantity"),
+        ("pools: {p: {taints: [{key: a, effect: NoSchedule}]}}", "bad-value", "key=value:Effect"),
+        (f"{POOL}\nqueues: {{a: {{quota: {{h100: {{gpus: 8}}}}}}}}", "bad-value", "write `8 gpus`"),
+        (f"{POOL}\nqueues: {{a: {{quota: {{h100: {{cpu: 50%}}}}}}}}", "bad-value", "exact quantities"),
+        (f"{POOL}\nqueues: {{a: {{quota: {{h100: {{cpu: 1,500}}}}}}}}", "bad-value", "no commas"),
+        (
+            "pools: {p: {capacity: {memory: 64}}}\nqueues: {a: {quota: {p: 50%}}}",
+            "unknown-pool-size",
+            "nodes",
+        ),
         ("---\nqueues: {}", "bad-value", "one document"),
     ],
 )
@@ -86,6 +96,34 @@ def test_a_fault_names_its_line_and_its_fix(repo, spec, rule, words):
     assert (result.code, finding["rule"], finding["file"]) == (1, rule, "environments/test.yaml")
     assert finding["line"] == spec.count("\n") + 2
     assert words in f"{finding['message']} {finding['hint']}"
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("pools: {p: {capacity: {cpu: 8, memory: 64}}}", "64Gi"),
+        (
+            "pools: {p: {instanceType: gd-8xh100ib-i128, capacity: {rdma/ib: 8}}}",
+            "cpu, memory or nvidia.com/gpu",
+        ),
+        (f"{POOL}\nqueues: {{a: {{quota: {{h100: {{memroy: 1Gi, credits: 5}}}}}}}}", "did you mean memory?"),
+        (
+            "queues: {a: {quota: {h100: {cpu: 1}}}}\npools: {h100: {}, h10: {state: draining}}",
+            "did you mean h100?",
+        ),
+    ],
+)
+def test_a_likely_slip_is_a_warning(repo, spec, words):
+    result = repo.render(spec)
+    [finding] = (found for found in result.findings if found["rule"] == "no-effect")
+    assert (result.code, finding["line"]) == (0, spec.count("\n") + 2)
+    assert words in f"{finding['message']} {finding['hint']}"
+
+
+def test_only_the_first_of_very_many_typos_are_searched_for(repo):
+    queues = {f"q{index}": {"cohort": "compnay"} for index in range(150)}
+    hints = [found["hint"] for found in repo.render(f"cohorts: {{company: {{}}}}\nqueues: {queues}").findings]
+    assert hints == ["did you mean company?"] * 100 + ["declare it, or use company"] * 50
 
 
 def test_a_link_out_of_the_repository_is_not_read(new_repo):

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from apportion.cluster.context import Context
 from apportion.kube.documents import read_documents
-from apportion.kube.findings import Finding, Location, Origin, Refusal
+from apportion.kube.findings import Finding, Location, Origin, Refusal, has_errors
 from apportion.kube.manifest import FileOrigin, Manifest, read_manifests
 from apportion.kube.rules import NOT_AN_OBJECT
 from apportion.kube.source import MAX_FILE_BYTES, Source
@@ -179,9 +179,9 @@ def _read_context(source: Source, inputs: Inputs) -> None:
     except Refusal as refusal:
         inputs.findings += refusal.findings
         return
-    if problems := [*check_versions(context.versions, origin), *_check_sizes(context, origin)]:
-        inputs.findings += problems
-    else:
+    problems = [*check_versions(context.versions, origin), *_check_sizes(context, origin)]
+    inputs.findings += problems
+    if not has_errors(problems):
         inputs.context, inputs.context_origin = context, origin
 
 

@@ -53,8 +53,8 @@ def parse_portion(written: str | float) -> Portion:
 
 @lru_cache(maxsize=1024)
 def step(resource: str) -> Quantity:
-    """What a computed amount of a resource is rounded down to."""
-    return MILLI if resource == "cpu" else MEBI if is_bytes(resource) else UNIT
+    """What a computed amount is rounded down to. A vendor's memory may well be counted in megabytes."""
+    return MILLI if resource == "cpu" else MEBI if is_bytes(resource) and "/" not in resource else UNIT
 
 
 def scale(resources: Resources, numerator: int, denominator: int) -> Resources:

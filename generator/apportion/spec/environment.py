@@ -10,7 +10,7 @@ from apportion.spec.pools import Pool, resolve_pool
 from apportion.spec.references import check_references
 from apportion.spec.repository import Drafts
 from apportion.spec.shapes import check_versions, conform
-from apportion.spec.shares import Grant, HolderKey, divide
+from apportion.spec.shares import Grant, HolderKey, divide, quotas_by_pool
 from apportion.spec.values import Values
 
 
@@ -48,8 +48,11 @@ def load_environment(
     pools = {
         name: resolve_pool(name, spec, values) for name, pool in spec.pools.items() if pool.state != "absent"
     }
-    sizes_may_be_lost = has_errors(found) or any(f.rule != rules.UNKNOWN_SIZE.name for f in values.findings)
-    grants = {name: divide(pool, spec, values) for name, pool in pools.items()}
+    sizes_may_be_lost = has_errors(f for f in found + values.findings if f.rule != rules.UNKNOWN_SIZE.name)
+    quotas = quotas_by_pool(spec)
+    grants = {
+        name: divide(pool, quotas.get(name, {}), spec.unmetered, values) for name, pool in pools.items()
+    }
     for key, expectation in spec.expect.items():
         values.resources(("expect", key, "requests"), expectation.requests)
     findings += (f for f in values.findings if not (sizes_may_be_lost and f.rule == rules.UNKNOWN_SIZE.name))

@@ -14,6 +14,7 @@ from apportion.kube.rules import LIMIT
 from apportion.spec import rules
 from apportion.spec.repository import Drafts, confine, read_inside
 from apportion.spec.shapes import conform
+from apportion.spec.values import MOST_NEAR_MATCHES
 
 MAX_LAYERS = 100
 QUOTA_KEYS = ("nominal", "borrow", "lend")
@@ -183,9 +184,17 @@ class Layers:
             elif value is not None:
                 merged[key] = value
             elif merged.pop(key, None) is None:
-                hint = "; ".join(filter(None, (_EMPTY_HINT, near_match(key, merged))))
-                self._removes_nothing(layer.locate((*path, key)), dotted((*path, key)), hint)
+                self._empty_key((*path, key), merged, layer)
         return merged
+
+    def _empty_key(self, path: FieldPath, beside: Json, layer: Layer) -> None:
+        location = layer.locate(path)
+        if is_amount(path[:-1]):
+            hint = "write the whole amount, as it replaces an inherited one, and numbers with no commas"
+            self.findings.append(rules.BAD_VALUE.at(location, f"{path[-1]} has no quantity", hint))
+            return
+        match = near_match(str(path[-1]), beside) if len(self.findings) < MOST_NEAR_MATCHES else ""
+        self._removes_nothing(location, dotted(path), "; ".join(filter(None, (_EMPTY_HINT, match))))
 
     def _removes_nothing(self, location: Location, what: str, hint: str) -> None:
         if self.complete:

@@ -8,6 +8,7 @@ from apportion.kube.fields import FieldPath, Json
 from apportion.kube.findings import near_match
 from apportion.kube.quantity import UNIT, Resources, is_gpu, show
 from apportion.kube.taints import toleration_for
+from apportion.kube.words import listing
 from apportion.spec import model, rules
 from apportion.spec.amounts import Portion, parse_portion, scale
 from apportion.spec.devices import advertised
@@ -72,7 +73,7 @@ class Pool(Struct):
     def read_amount(self, values: Values, path: FieldPath, written: model.Amount) -> Portion | Resources:
         """An amount that this pool can give a value to; zero after a report."""
         if isinstance(written, dict):
-            return values.resources(path, written)
+            return self._read_map(values, path, written)
         try:
             portion = parse_portion(written)
         except ValueError as error:
@@ -90,6 +91,20 @@ class Pool(Struct):
         else:
             return portion
         return Portion("zero")
+
+    def _read_map(self, values: Values, path: FieldPath, written: model.Quantities) -> Resources:
+        """A name with no domain may be a virtual resource, so only likely slips are reported."""
+        amounts = values.resources(path, written)
+        for name, amount in amounts.items():
+            if not amount or name in self.node or "/" in name or is_gpu(name):
+                continue
+            if name.lower() in ("gpus", "node", "nodes", "rack", "racks"):
+                hint = f"write `{written[name]} {name}` in place of the map"
+                rule = rules.BAD_VALUE if self.node else rules.NO_EFFECT
+                values.report(rule, (*path, name, ""), f"{name} is a unit, not a resource", hint)
+            elif hint := near_match(name, self.node.keys() & ("cpu", "memory")):
+                values.report(rules.NO_EFFECT, (*path, name, ""), f"pool {self.name} has no {name}", hint)
+        return amounts
 
 
 def resolve_pool(name: str, spec: model.Spec, values: Values) -> Pool:
@@ -139,6 +154,9 @@ def _measure_node(pool: Pool, spec: model.Spec, values: Values) -> None:
     reserved: Resources = {}
     if entry.capacity is not None:
         pool.capacity = values.resources((*path, "capacity"), entry.capacity)
+        if known and (lost := _left_out(known.capacity, pool.capacity)):
+            message = f"`capacity` replaces all that is known of {entry.instance_type}, and has no {lost}"
+            values.report(rules.NO_EFFECT, (*path, "capacity", ""), message, "list every resource of a node")
     elif known:
         pool.capacity, reserved = known.capacity, known.reserved
     elif entry.instance_type and pool.provider == "coreweave":
@@ -162,6 +180,12 @@ def _measure_node(pool: Pool, spec: model.Spec, values: Values) -> None:
     pool.node = node
     gpus = [resource for resource, amount in node.items() if amount and is_gpu(resource)]
     pool.gpu = gpus[0] if len(gpus) == 1 else None
+
+
+def _left_out(usual: Resources, capacity: Resources) -> str:
+    """The resources that a node cannot do without. Its GPUs may go by another name, such as a MIG profile."""
+    needed = ["cpu", "memory", *(() if any(map(is_gpu, capacity)) else filter(is_gpu, usual))]
+    return listing((resource for resource in needed if resource not in capacity), "or")
 
 
 def _set_aside(pool: Pool, written: model.Amount, values: Values) -> None:

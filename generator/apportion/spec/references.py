@@ -14,10 +14,18 @@ _SINGULAR = {"pools": "pool", "cohorts": "cohort", "topologies": "topology", "pr
 
 def check_references(spec: model.Spec, written: Json, values: Values) -> None:
     """`written` is the merged data, which still has the entries that did not fit the model."""
-    for path, section, name in _references(spec):
+    references = list(_references(spec))
+    for path, section, name in references:
         declared = written.get(section, {})
         if name is not None and isinstance(declared, dict):
             values.defined(path, _SINGULAR[section], name, declared)
+    used = {name for _, section, name in references if section == "pools"}
+    for name in spec.pools:
+        if name not in used and _only_amends(written["pools"][name]):
+            message = f"nothing describes or uses pool {name}"
+            values.report(
+                rules.NO_EFFECT, ("pools", name, ""), message, values.suggest(name, used, "remove it")
+            )
     for (name, section), holder in holders(spec):
         for index, pool in enumerate(holder.order):
             if pool in spec.pools and pool not in holder.quota:
@@ -31,6 +39,11 @@ def check_references(spec: model.Spec, written: Json, values: Values) -> None:
                 values.report(
                     rules.CONFLICT, path, f"pool {pool} has no flavor", "remove its `flavor: false`"
                 )
+
+
+def _only_amends(pool: Json) -> bool:
+    """What is left when an overlay mistypes the name of the pool that it means to resize or retire."""
+    return bool(pool) and pool.keys() <= {"nodes", "state", "setAside"}
 
 
 def _references(spec: model.Spec) -> Iterator[Reference]:

@@ -20,7 +20,7 @@ def spec_files() -> dict[str, str]:
     """The spec file of each environment."""
     files: dict[str, str] = {}
     for path in sorted(Path(ENVIRONMENTS).glob("*.*")):
-        if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith("."):
+        if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".") and not path.is_dir():
             if path.stem in files:
                 message = f"{files[path.stem]} and {path} both define the environment {path.stem}"
                 raise Refusal(rules.CONFLICT.at(Location(str(path), 1), message, "remove or rename one"))

@@ -158,7 +158,8 @@ class _Fitter:
         if list in types and not isinstance(value, dict):
             hint = f"write it as a list: [{found}]"
         elif isinstance(value, dict) and str in types:
-            hint = "quote text that holds a colon and a space"
+            is_taint = path[-2:-1] == ("taints",)
+            hint = "write key=value:Effect" if is_taint else "quote text that holds a colon and a space"
         return self._unfit(
             rules.BAD_VALUE, path, f"{dotted(path) or 'this file'} must be {wanted}, not {found}", hint
         )

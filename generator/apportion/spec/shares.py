@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from apportion.kube.findings import has_errors
 from apportion.kube.quantity import UNIT, Resources, is_gpu
 from apportion.spec import model, rules
 from apportion.spec.amounts import Portion, largest_remainder, scale
@@ -29,17 +30,26 @@ def holders(spec: model.Spec) -> Iterator[tuple[HolderKey, model.Holder]]:
     yield from (((name, "cohorts"), cohort) for name, cohort in spec.cohorts.items())
 
 
-def divide(pool: Pool, spec: model.Spec, values: Values) -> dict[HolderKey, Grant]:
+def quotas_by_pool(spec: model.Spec) -> dict[str, dict[HolderKey, model.Quota]]:
+    quotas: dict[str, dict[HolderKey, model.Quota]] = {}
+    for key, holder in holders(spec):
+        for pool, quota in holder.quota.items():
+            quotas.setdefault(pool, {})[key] = quota
+    return quotas
+
+
+def divide(
+    pool: Pool, quotas: dict[HolderKey, model.Quota], unmetered: list[str], values: Values
+) -> dict[HolderKey, Grant]:
     """What each holder of a pool gets."""
-    quotas = {key: holder.quota[pool.name] for key, holder in holders(spec) if pool.name in holder.quota}
 
     def claim(key: HolderKey, field: str, written: model.Amount) -> Claim:
         return pool.read_amount(values, (key[1], key[0], "quota", pool.name, field), written)
 
     reported = len(values.findings)
     claims = {key: claim(key, "nominal", quota.nominal) for key, quota in quotas.items()}
-    division = _Division(pool, claims, spec.unmetered)
-    grants, readable = {}, len(values.findings) == reported
+    division = _Division(pool, claims, unmetered)
+    grants, readable = {}, not has_errors(values.findings[reported:])
     for key, quota in quotas.items():
         grant = grants[key] = Grant(division.nominal(key))
         if quota.borrow is not None:

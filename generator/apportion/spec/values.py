@@ -12,7 +12,10 @@ from apportion.kube.words import listing
 from apportion.spec import rules
 
 _BYTES = re.compile(r"([0-9.]+) ?([kmgtp])(i?)b?", re.IGNORECASE)
-_SPACED = re.compile(r"(?<=[0-9]) (?=[KMGTPE]i$)")
+_SPACED = re.compile(r"(?<=[0-9])\s(?=[KMGTPE]i$)")
+_NUMBER = re.compile(r"\s*[-+]?\.?[0-9]")  # Kubernetes reads a bare `Gi` as zero
+_MOST_LISTED = 8
+MOST_NEAR_MATCHES = 100  # each is a search through all the names
 
 
 class Values:
@@ -26,15 +29,19 @@ class Values:
     def defined(self, path: FieldPath, what: str, name: str, known: Collection[str]) -> bool:
         """Whether a name is among the known ones; reported if not."""
         if name not in known:
-            hint = near_match(
-                name, known, f"declare it, or use {listing(known, 'or')}" if known else "declare it"
-            )
+            others = f", or use {listing(known, 'or')}" if 0 < len(known) <= _MOST_LISTED else ""
+            hint = self.suggest(name, known, f"declare it{others}")
             self.report(rules.UNDEFINED, path, f"there is no {what} {name}", hint)
         return name in known
+
+    def suggest(self, name: str, known: Collection[str], otherwise: str) -> str:
+        return near_match(name, known, otherwise) if len(self.findings) < MOST_NEAR_MATCHES else otherwise
 
     def quantity(self, path: FieldPath, written: str | float) -> Quantity:
         """A quantity that is not negative; 0 after a report."""
         try:
+            if isinstance(written, str) and not _NUMBER.match(written):
+                raise ValueError(f"{written!r} is not a quantity")
             amount = quantity.parse(_SPACED.sub("", written) if isinstance(written, str) else written)
         except ValueError as error:
             self.report(rules.BAD_VALUE, path, str(error), _quantity_hint(str(written)))
@@ -46,11 +53,14 @@ class Values:
     def resources(self, path: FieldPath, written: Mapping[str, str | float]) -> Resources:
         amounts = {name: self.quantity((*path, name), amount) for name, amount in written.items()}
         for name, amount in amounts.items():
-            if quantity.is_bytes(name) and amount < quantity.MEBI and str(written[name]).endswith("m"):
-                hint = f"write {str(written[name])[:-1]}Mi"
-                self.report(
-                    rules.BAD_VALUE, (*path, name), f"{written[name]} is in thousandths of a byte", hint
-                )
+            if 0 < amount < quantity.MEBI and quantity.is_bytes(name):
+                text = str(written[name])
+                if text.endswith("m"):
+                    message = f"{text} is in thousandths of a byte"
+                    self.report(rules.BAD_VALUE, (*path, name), message, f"write {text[:-1]}Mi")
+                elif name == "memory" and text[-1].isdigit():
+                    hint = f"add a unit, as in {text}Gi"
+                    self.report(rules.NO_EFFECT, (*path, name), f"this is {text} bytes of memory", hint)
         return amounts
 
     def taints(self, path: FieldPath, written: Sequence[str]) -> list[Json]:
@@ -72,6 +82,8 @@ def _quantity_hint(text: str) -> str:
             "" if match[3] else f" (powers of 1024) or {number}{prefix.replace('K', 'k')} (powers of 1000)"
         )
         return f"write {number}{prefix}i{decimal}"
+    if "%" in text:
+        return "a map holds exact quantities; a percentage stands for the whole map, as in `POOL: 50%`"
     if "," in text:
         return "write it with no commas, and with a point for decimals"
     return "write a number, with a unit if it needs one: 8, 500m, 512Gi"

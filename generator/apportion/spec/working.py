@@ -8,12 +8,12 @@ from apportion.spec import model
 from apportion.spec.amounts import Portion, parse_portion
 from apportion.spec.environment import Environment
 from apportion.spec.pools import Pool
-from apportion.spec.shares import HolderKey, holders
+from apportion.spec.shares import HolderKey, quotas_by_pool
 
 
 def working(environment: Environment, key: HolderKey, pool_name: str, field: str, resource: str) -> list[str]:
     """How one quantity comes about. `field` is nominal, borrow or lend."""
-    pool, quotas = environment.pools[pool_name], _quotas(environment, pool_name)
+    pool, quotas = environment.pools[pool_name], quotas_by_pool(environment.spec)[pool_name]
     written: model.Amount | None = getattr(quotas[key], field)
     result = (getattr(environment.grants[pool_name][key], field) or {}).get(resource)
     if pool.draining:
@@ -28,16 +28,12 @@ def working(environment: Environment, key: HolderKey, pool_name: str, field: str
     if portion.unit == "zero":
         return []
     steps = (
-        _rest(environment, pool, field, resource)
+        _rest(environment, pool, quotas, field, resource)
         if portion.unit == "rest"
         else _share(environment, pool, key, field, portion, resource)
     )
     *first, last = steps
     return [*_supply(environment, pool, resource), *first, f"{last} = {spell(resource, result)} {resource}"]
-
-
-def _quotas(environment: Environment, pool: str) -> dict[HolderKey, model.Quota]:
-    return {key: holder.quota[pool] for key, holder in holders(environment.spec) if pool in holder.quota}
 
 
 def _supply(environment: Environment, pool: Pool, resource: str) -> Iterator[str]:
@@ -82,12 +78,10 @@ def _share(
             yield f"{gpus} GPUs x {per_node}, rounded down"
 
 
-def _rest(environment: Environment, pool: Pool, field: str, resource: str) -> Iterator[str]:
-    takers = {
-        key
-        for key, quota in _quotas(environment, pool.name).items()
-        if str(quota.nominal).strip().lower() == "rest"
-    }
+def _rest(
+    environment: Environment, pool: Pool, quotas: dict[HolderKey, model.Quota], field: str, resource: str
+) -> Iterator[str]:
+    takers = {key for key, quota in quotas.items() if str(quota.nominal).strip().lower() == "rest"}
     grants = environment.grants[pool.name]
     taken = sum(grant.nominal.get(resource, 0) for key, grant in grants.items() if key not in takers)
     left = f"{_plain(resource, (pool.offer or {})[resource])} - {_plain(resource, taken)} held by others"
