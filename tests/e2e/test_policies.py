@@ -37,6 +37,26 @@ def submission(namespace, queue=None, priority=None, **pod):
     return job("work", namespace, labels, {"containers": [container("main", requests={"cpu": 1})]} | pod)
 
 
+def made_by(api_version, kind, manifest):
+    owner = {"apiVersion": api_version, "kind": kind, "name": "maker", "uid": "1", "controller": True}
+    return manifest | {"metadata": manifest["metadata"] | {"ownerReferences": [owner]}}
+
+
+def pod(job):
+    return job | {"apiVersion": "v1", "kind": "Pod", "spec": job["spec"]["template"]["spec"]}
+
+
+def cron_job(job):
+    template = {"metadata": {"labels": job["metadata"]["labels"]}, "spec": job["spec"]}
+    return ref("batch/v1", "CronJob", "nightly", job["metadata"]["namespace"]) | {
+        "spec": {"schedule": "@daily", "jobTemplate": template}
+    }
+
+
+UNQUEUED, TOO_URGENT = submission("strict"), submission("research", "research", "production")
+OPERATOR = ("example.com/v1", "Pipeline")
+
+
 @pytest.fixture(scope="module")
 def api(new_cluster, new_repo):
     repo = new_repo()
@@ -48,9 +68,11 @@ def api(new_cluster, new_repo):
         api = cluster.api
 
         def enforced():
-            assert api.refusal(api.create, submission("strict"))
-            assert api.refusal(api.create, submission("research", "research", "production"))
+            assert api.refusal(api.create, UNQUEUED)
+            assert api.refusal(api.create, TOO_URGENT)
             assert api.refusal(api.create, submission("fallback", None, "production"))
+
+            assert api.refusal(api.create, pod(submission("strict", "strict"))) is None  # has its account
 
         cluster.eventually(enforced)
         yield api
@@ -67,6 +89,10 @@ def api(new_cluster, new_repo):
         pytest.param(submission("strict", "strict"), id="the required queue"),
         pytest.param(submission("fallback"), id="the default queue, which Kueue fills in"),
         pytest.param(submission("default", None, "production"), id="a namespace of no queue"),
+        pytest.param(cron_job(submission("strict", "strict")), id="a CronJob that names the queue"),
+        pytest.param(made_by("batch/v1", "Job", pod(UNQUEUED)), id="a Job's pod"),
+        pytest.param(made_by("batch/v1", "CronJob", UNQUEUED), id="the Job of an older CronJob"),
+        pytest.param(made_by(*OPERATOR, pod(UNQUEUED)), id="an operator's service pod"),
     ],
 )
 def test_let_through(api, manifest):
@@ -76,11 +102,17 @@ def test_let_through(api, manifest):
 @pytest.mark.parametrize(
     "manifest",
     [
-        pytest.param(submission("research", "research", "production"), id="another priority"),
+        pytest.param(TOO_URGENT, id="another priority"),
         pytest.param(submission("common", "research", "production"), id="the same in a shared namespace"),
         pytest.param(submission("fallback", None, "production"), id="the same through the default queue"),
         pytest.param(submission("research", "research", priorityClassName="urgent"), id="a pod's priority"),
-        pytest.param(submission("strict"), id="no queue"),
+        pytest.param(UNQUEUED, id="no queue"),
+        pytest.param(pod(UNQUEUED), id="a bare pod with no queue"),
+        pytest.param(cron_job(UNQUEUED), id="a CronJob with no queue"),
+        pytest.param(cron_job(TOO_URGENT), id="a CronJob with another priority"),
+        pytest.param(made_by(*OPERATOR, UNQUEUED), id="an operator's Job with no queue"),
+        pytest.param(made_by(*OPERATOR, TOO_URGENT), id="an operator's Job with another priority"),
+        pytest.param(made_by(*OPERATOR, pod(TOO_URGENT)), id="an operator's pod with another priority"),
     ],
 )
 def test_denied(api, manifest):

@@ -18,6 +18,11 @@ _JOBS = {
     "workload.codeflare.dev": ["appwrappers"],
 }
 _SERVICES = {"apps": ["deployments", "statefulsets"], "leaderworkerset.x-k8s.io": ["leaderworkersets"]}
+# What one of these makes was judged when that was created.
+_JUDGED = [
+    "replicasets",
+    *(name for names in (_JOBS | _SERVICES).values() for name in names if name != "pods"),
+]
 
 
 def render(builder: Builder) -> None:
@@ -43,6 +48,7 @@ def render(builder: Builder) -> None:
                 "cel_entrances": json.dumps(
                     ["/".join(entrance) for entrance in entrances], ensure_ascii=False
                 ),
+                "cel_judged": json.dumps(_JUDGED),
                 "cel_priorities": json.dumps(queue.priorities, ensure_ascii=False),
             }
             fields: Fields = {("apiVersion",): (key,), ("spec",): (key,)}

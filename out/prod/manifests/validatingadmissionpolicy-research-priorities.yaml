@@ -53,8 +53,9 @@ spec:
       resources: [leaderworkersets]
       scope: Namespaced
   matchConditions:
-  - name: has-no-controller
-    expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))"
+  # What a job makes is judged through that job. Other controllers' pods count only if they name a queue.
+  - name: has-no-judged-controller
+    expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && ((request.kind.kind == 'Pod' && !object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()) || owner.kind.lowerAscii() + 's' in [\"replicasets\", \"jobs\", \"cronjobs\", \"jobsets\", \"jaxjobs\", \"mpijobs\", \"paddlejobs\", \"pytorchjobs\", \"tfjobs\", \"xgboostjobs\", \"trainjobs\", \"rayclusters\", \"rayjobs\", \"appwrappers\", \"deployments\", \"statefulsets\", \"leaderworkersets\"]))"
   variables:
   # The job as it will be and, on an update, as it was. What is already running is never held up.
   - name: jobs
