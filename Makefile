@@ -3,7 +3,7 @@ PYTHON ?= python3
 CONDA ?= micromamba
 TESTS ?= tests/e2e
 
-KUBECONFORM := v0.7.0
+KUBECONFORM := v0.8.0
 KUEUE := v0.19.2
 
 BIN := .venv/bin
