@@ -29,8 +29,8 @@ def usable(crd: Json, kubernetes: str) -> Json:
         raise ValueError(f"{crd['apiVersion']} is no longer served")
     body = {"spec": crd.get("spec")}
     stored: Json = Schema({"$ref": api.versions(*kinds.CRD)["v1"]}, api.resolve).conform(body, (), walk)
-    if fault := next(iter(walk.faults or _schemas(stored["spec"], strict=False)), None):
-        raise ValueError(fault.message)
+    if faults := walk.faults or [*_identity(stored["spec"]), *_schemas(stored["spec"], strict=False)]:
+        raise ValueError(faults[0].message)
     return stored
 
 
@@ -39,7 +39,7 @@ def custom_resource_definition(request: Request) -> Faults:
     called, versions = spec["names"], entries(spec, "versions", _SPEC)
     if meta.get("name") != (name := f"{called['plural']}.{spec['group']}"):
         yield Fault(("metadata", "name"), "must be the plural and the group", f"write {name}")
-    yield from names.DNS_SUBDOMAIN.check(spec["group"], ("spec", "group"))
+    yield from _identity(spec)
     if "." not in spec["group"]:
         yield Fault(("spec", "group"), "needs a dot", "use a domain, such as example.com")
     is_protected = f".{spec['group']}".endswith((".k8s.io", ".kubernetes.io"))
@@ -48,14 +48,12 @@ def custom_resource_definition(request: Request) -> Faults:
         yield Fault(("spec", "group"), "belongs to the Kubernetes project", hint)
     yield from one_of(spec, "scope", ("Cluster", "Namespaced"), _SPEC)
     path = ("spec", "names")
-    yield from filled(called, path, "plural", "kind")
-    words = {key: called[key].lower() for key in ("kind", "listKind") if key in called}
-    for key in ("plural", "singular", "kind", "listKind"):
+    yield from filled(called, path, "plural")
+    words = {"listKind": called.get("listKind", "").lower()}
+    for key in ("plural", "singular", "listKind"):
         yield from names.RFC_1035_LABEL.if_set(called | words, key, path)
     for here, word in [*entries(called, "shortNames", path), *entries(called, "categories", path)]:
         yield from names.RFC_1035_LABEL.check(word, here)
-    for here, version in versions:
-        yield from names.RFC_1035_LABEL.check(version["name"], (*here, "name"))
     yield from unique(((*here, "name"), version["name"]) for here, version in versions)
     if sum(version["storage"] for _, version in versions) != 1:
         yield Fault(("spec", "versions"), "must have exactly one storage version", "set storage: true on one")
@@ -69,6 +67,14 @@ def custom_resource_definition(request: Request) -> Faults:
             problem = f"cannot lose {version['name']}, in which objects are stored"
             hint = "keep it until they are migrated and it is gone from status.storedVersions"
             yield Fault(("spec", "versions"), problem, hint, rules.IMMUTABLE_FIELD)
+
+
+def _identity(spec: Json) -> Faults:
+    """The group, kind and versions, which also name the files of an export."""
+    yield from names.DNS_SUBDOMAIN.check(spec["group"], ("spec", "group"))
+    yield from names.RFC_1035_LABEL.check(spec["names"]["kind"].lower(), ("spec", "names", "kind"))
+    for here, version in entries(spec, "versions", _SPEC):
+        yield from names.RFC_1035_LABEL.check(version["name"], (*here, "name"))
 
 
 def _schemas(spec: Json, *, strict: bool) -> Faults:
