@@ -97,10 +97,11 @@ def test_changes_nothing_but_the_value(fleet, assignment, change):
     assert fleet.read("environments/base/org.yaml") == BASE
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_keeps_line_ends_encoding_and_mode(fleet, encoding):
     def saved(text):
-        return text.replace("\n", "\r\n").rstrip().encode(encoding)
+        mark = "\ufeff" if encoding == "utf-16-be" else ""
+        return (mark + text).replace("\n", "\r\n", 6 if encoding == "utf-8" else -1).rstrip().encode(encoding)
 
     path = fleet.write(FILE, saved(PROD))
     path.chmod(0o640)
@@ -109,6 +110,14 @@ def test_keeps_line_ends_encoding_and_mode(fleet, encoding):
         PROD.replace("50%", "40%").replace("March\n", "March\n        weight: 2\n")
     )
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_text_inside_a_list_or_a_map_stays_as_typed(fleet):
+    assignments = "queues.research.namespaces=[x, y, 010]", "pools.h100={nodes: 5, labels: {cuda: 12.10}}"
+    assert fleet.run("set", "prod", *assignments).code == fleet.run("render", "prod").code == 0
+    objects = fleet.objects("prod")
+    assert {"Namespace/y", "Namespace/010"} <= objects.keys()
+    assert objects["ResourceFlavor/h100"]["spec"]["nodeLabels"]["cuda"] == "12.10"
 
 
 def test_edits_a_layer_that_no_other_environment_reads(fleet):

@@ -1,6 +1,7 @@
 """Setting one key of a layered spec: in which file, and in what form."""
 
 import json
+from codecs import BOM_UTF16_BE
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -130,7 +131,9 @@ def _rewrite(origin: FileOrigin, content: bytes, path: FieldPath, wanted: Any, r
     """Splice the change in, and read the result back to be sure of it."""
     encoding = json.detect_encoding(content)
     text = splice(content.decode(encoding), origin.document, path, wanted, remove=remove)
-    content = text.encode(encoding)
+    content = (
+        BOM_UTF16_BE + text.encode("utf-16-be") if content[:2] == BOM_UTF16_BE else text.encode(encoding)
+    )
     try:
         source = Source.decode(origin.source.name, content)
         is_exact = _same(wanted, _as_written(Layer(FileOrigin(source, origin.document), {})).data)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection
 from functools import cache
 from typing import Any
 
+import yaml
 from msgspec import inspect
 
 from apportion.kube.documents import read_documents
-from apportion.kube.fields import FieldPath
+from apportion.kube.fields import FieldPath, dig
 from apportion.kube.findings import Finding, Refusal
 from apportion.kube.source import Source
 from apportion.spec import model
@@ -46,9 +47,10 @@ def read_assignment(words: list[str], text: str, keys: Keys) -> tuple[FieldPath,
         step, used, shape = _step(words, shapes, path, keys, text.startswith("{"))
         path, words, shapes = (*path, step), words[used:], alternatives(shape)
     is_label = isinstance(shapes[0], inspect.AnyType) and len(path) > 1 and path[-2] in _LABELS
-    return path, _value(
-        text, is_label or all(isinstance(s, inspect.StrType | inspect.NoneType) for s in shapes)
-    )
+    value = _value(text, is_label or _is_text(shapes))
+    if isinstance(value, dict | list):
+        value = _as_typed(value, yaml.load(text, yaml.CBaseLoader), shapes)
+    return path, value
 
 
 @cache
@@ -88,6 +90,24 @@ def _step(
 def _fields(shapes: list[Any]) -> dict[str, Any]:
     structs = (shape for shape in shapes if isinstance(shape, inspect.StructType))
     return {field.encode_name: field.type for struct in structs for field in struct.fields}
+
+
+def _is_text(shapes: list[Any]) -> bool:
+    return all(isinstance(shape, inspect.StrType | inspect.NoneType) for shape in shapes)
+
+
+def _as_typed(value: Any, typed: Any, shapes: list[Any]) -> Any:
+    """Where only text can stand in a map or a list, `y` and `1.30` mean just that, as they do in a file."""
+    if not isinstance(value, dict | list):
+        return typed if value is not None and isinstance(typed, str) and _is_text(shapes) else value
+    inner = (getattr(shape, "value_type", None) or getattr(shape, "item_type", None) for shape in shapes)
+    other: Any = next(filter(None, inner), inspect.AnyType())
+    fields = _fields(shapes)
+    members = {
+        key: _as_typed(member, dig(typed, key), alternatives(fields.get(str(key), other)))
+        for key, member in (value.items() if isinstance(value, dict) else enumerate(value))
+    }
+    return members if isinstance(value, dict) else list(members.values())
 
 
 def _value(text: str, is_text: bool) -> Any:

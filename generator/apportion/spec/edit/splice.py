@@ -94,6 +94,8 @@ def _insert(text: str, node: _Node, key: str, value: Any, levels: int, newline: 
     if not node.is_block:
         return f"{text[:last]}, {to_flow({key: value})[1:-1]}{text[last:]}"
     first, end = node.members[0][0] or node, _line_end(text, last)
+    if end < len(text):  # a file may mix its line ends
+        newline = text[end : text.index("\n", end) + 1]
     lines = lay_out(key, value, " " * first.event.start_mark.column, levels - 1)
     return text[:end] + "".join(newline + line for line in lines) + text[end:]
 
