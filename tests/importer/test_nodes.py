@@ -1,3 +1,5 @@
+from checks import parts as p
+from checks.test_devices import SLICED, configured
 from importer.objects import flavor, group, node, queue
 
 GPU = "nvidia.com/gpu"
@@ -83,3 +85,14 @@ def test_quota_beyond_the_nodes_is_a_finding(adopt):
     objects = [node("a", {"tier": "gpu"}, gpus=8), flavor("h100", nodeLabels={"tier": "gpu"})]
     result, spec = adopt([*objects, queue("q", group(h100={GPU: 9}))])
     assert result.rules("error") == ["quota-over-capacity"] and spec["pools"]["h100"]["nodes"] == 1
+
+
+def test_a_fault_that_only_the_nodes_reveal_is_shown(adopt):
+    result, spec = adopt(p.cluster(p.flavor(topologyName="racks"), p.topology("example.com/rack")))
+    assert spec and (result.code, result.rules("error")) == (1, ["topology-level-missing"])
+
+
+def test_capacity_counts_the_slices_that_a_plugin_makes(adopt):
+    sliced = configured({"sharing": {"timeSlicing": SLICED}})
+    result, spec = adopt(p.cluster(*sliced, p.queue("team", p.group(gpu=p.quota(64)))))
+    assert (result.code, spec["pools"]["gpu"]["capacity"][GPU]) == (0, 32)

@@ -51,13 +51,15 @@ def adopt(name: str, paths: Sequence[str], namespace: str, context: str | None) 
     texts = trial.files.texts
     _refuse_existing(list(texts))
     _write(texts)
+    findings = [*original.findings, *draft.findings, *trial.findings]
+    shown = {finding.rule for finding in findings}  # a spec keeps too little of the nodes to show every fault
     return Imported(
         sorted(texts, key=lambda file: file != trial.files.spec),
         len(original.cluster.verdicts),
         len(original.nodes),
         [verdict.manifest for verdict in trial.files.included],
         draft.context.versions,
-        [*original.findings, *draft.findings, *trial.findings],
+        findings + [fault for fault in original.faults if fault.rule not in shown],
     )
 
 

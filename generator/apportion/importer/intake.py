@@ -4,9 +4,10 @@ from collections import Counter
 
 from msgspec import Struct, json, structs
 
+from apportion.cluster.devices import advertised
 from apportion.cluster.pools import Pool
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Gate
+from apportion.gate.admission import Gate, Verdict
 from apportion.importer import rules
 from apportion.importer.versions import admit_at_likely_versions
 from apportion.kube import kinds
@@ -16,7 +17,7 @@ from apportion.kube.findings import Finding, Location, Refusal
 from apportion.kube.manifest import Manifest, of_kind
 from apportion.kube.rules import NOT_AN_OBJECT, REPEATED_KEY
 from apportion.kube.words import listing, plural
-from apportion.pipeline.examine import admit
+from apportion.pipeline.examine import admit, examine
 from apportion.pipeline.inputs import Inputs
 from apportion.pipeline.rules import NO_INPUT
 from apportion.review.live import declared
@@ -35,6 +36,7 @@ class Original(Struct):
     cluster: Cluster
     nodes: list[Pool]
     findings: list[Finding]
+    faults: list[Finding]  # the errors in the objects when they are held against the nodes
 
 
 def take_in(inputs: Inputs, namespace: str) -> Original:
@@ -72,7 +74,18 @@ def take_in(inputs: Inputs, namespace: str) -> Original:
         structs.replace(inputs, manifests=[*objects.values()]), [*nodes.values()]
     )
     sized = admit(Inputs(manifests=[_essentials(node) for node in nodes.values()]))
-    return Original(cluster, sized.cluster.pools, findings + sized.findings)
+    for node in sized.cluster.pools:
+        node.node = advertised(node, cluster.plugins)
+    faults = _faults(inputs, cluster, sized.verdicts) if nodes else []
+    return Original(cluster, sized.cluster.pools, findings + sized.findings, faults)
+
+
+def _faults(inputs: Inputs, cluster: Cluster, nodes: list[Verdict]) -> list[Finding]:
+    known = [*cluster.verdicts, *nodes]
+    manifests = [verdict.manifest for verdict in known]
+    whole = structs.replace(inputs, manifests=manifests, context=cluster.context, findings=[])
+    findings = examine(whole, known=known, ignore_missing_schemas=True).findings
+    return [finding for finding in findings if finding.severity == "error"]
 
 
 def _is_made_by_a_controller(manifest: Manifest, has_kaiwo: bool) -> bool:
