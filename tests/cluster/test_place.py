@@ -167,3 +167,37 @@ def test_input_that_is_no_job_is_an_error(repo):
     repo.write("job.yaml", p.job({"cpu": "lots"}))
     result = repo.report("place", "job.yaml", "--in", "cluster.yaml")
     assert result.code == 1 and result.json["placements"] == []
+
+
+def job_set(replicas, **job):
+    template = {"spec": job | {"template": {"spec": p.pod(restartPolicy="Never")}}}
+    spec = {"replicatedJobs": [{"name": "workers", "replicas": replicas, "template": template}]}
+    return p.thing("jobset.x-k8s.io/v1alpha2", "JobSet", "train", "team", {p.QUEUE_LABEL: "jobs"}, spec=spec)
+
+
+def ray(kind, key, head_cpu="1", mode=None, **workers):
+    spec = {
+        "headGroupSpec": {"template": {"spec": p.pod({"cpu": head_cpu})}},
+        "workerGroupSpecs": [{"groupName": "gpu", "template": {"spec": p.pod()}, **workers}],
+    }
+    spec = {key: spec, "submissionMode": mode} if key else spec
+    return p.thing("ray.io/v1", kind, "train", "team", {p.QUEUE_LABEL: "jobs"}, spec=spec)
+
+
+@pytest.mark.parametrize(
+    ("job", "admitted"),
+    [
+        (job_set(2, parallelism=4), True),
+        (job_set(3, parallelism=3), False),
+        (job_set(3, parallelism=3, completions=2), True),
+        (ray("RayCluster", None, replicas=4, numOfHosts=2), True),
+        (ray("RayCluster", None, replicas=3, numOfHosts=3), False),
+        (ray("RayCluster", None, replicas=9, numOfHosts=0), False),
+        (ray("RayService", "rayClusterConfig", replicas=8), True),
+        (ray("RayJob", "rayClusterSpec", "23500m", replicas=8), True),
+        (ray("RayJob", "rayClusterSpec", "24", replicas=8), False),  # no CPU is left for the submitter
+        (ray("RayJob", "rayClusterSpec", "24", "HTTPMode", replicas=8), True),
+    ],
+)
+def test_the_pods_of_job_sets_and_ray_are_counted_as_kueue_counts_them(place, job, admitted):
+    assert place(p.cluster(), job)["admitted"] == admitted

@@ -31,6 +31,17 @@ TEMPLATES: dict[tuple[str, str], FieldPath] = {
     STATEFUL_SET: ("spec", "template"),
     kinds.DAEMON_SET: ("spec", "template"),
 }
+_RAY_CLUSTERS: dict[str, FieldPath] = {
+    "RayJob": ("spec", "rayClusterSpec"),
+    "RayService": ("spec", "rayClusterConfig"),
+}
+_RAY_SUBMITTER_AT = ("spec", "submitterPodTemplate")
+# The pod that Kueue counts for a RayJob that describes none.
+_RAY_SUBMITTER = {
+    "spec": {
+        "containers": [{"name": "submitter", "resources": {"requests": {"cpu": "500m", "memory": "200Mi"}}}]
+    }
+}
 
 
 class PodSet(Struct):
@@ -73,7 +84,7 @@ def read_job(verdict: Verdict, gate: Gate) -> Job | None:
         return None
     pod_sets = []
     for path, count in _templates(manifest):
-        template = dig(manifest.data, *path)
+        template = dig(manifest.data, *path) or (_RAY_SUBMITTER if path == _RAY_SUBMITTER_AT else None)
         if not isinstance(count, int) or not (
             manifest.type in TEMPLATES or is_template(template, manifest, gate)
         ):
@@ -138,12 +149,15 @@ def _templates(manifest: Manifest) -> Iterator[tuple[FieldPath, Any]]:
                 for role in sorted(roles, key=lambda role: role == "Worker"):
                     yield ("spec", key, role, "template"), _count(roles[role], "replicas")
     elif manifest.group == "ray.io":
-        root: FieldPath = ("spec", "rayClusterSpec") if manifest.kind == "RayJob" else ("spec",)
-        if dig(data, *root, "headGroupSpec"):
-            yield (*root, "headGroupSpec", "template"), 1
+        root = _RAY_CLUSTERS.get(manifest.kind, ("spec",))
+        if not dig(data, *root, "headGroupSpec"):
+            return
+        yield (*root, "headGroupSpec", "template"), 1
         for index, group in _entries(dig(data, *root, "workerGroupSpecs")):
-            pods = _times(_count(group, "replicas"), _count(group, "numOfHosts"))
+            pods = _times(_count(group, "replicas"), _count(group, "numOfHosts") or 1)
             yield (*root, "workerGroupSpecs", index, "template"), pods
+        if manifest.kind == "RayJob" and dig(spec, "submissionMode") in (None, "K8sJobMode"):
+            yield _RAY_SUBMITTER_AT, 1
 
 
 def _entries(items: Any) -> Iterator[tuple[int, Any]]:
