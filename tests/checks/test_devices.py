@@ -169,3 +169,13 @@ def test_intels_work_queues(judge):
         idle,
     )
     judge(p.cluster(iaa(provisioningConfig="queues")), "error missing-reference IaaDevicePlugin/iaa: queues")
+
+
+def test_two_plugins_for_all_nodes_overlap_on_a_pool_of_unknown_labels(judge):
+    both = [plugin(name, nodeSelector={"kubernetes.io/os": "linux"}) for name in ("first", "plugin")]
+    judge([p.karpenter(), *both], f"error plugin-overlap {PLUGIN}: pool gpu")
+
+
+def test_settings_that_the_only_plugin_does_not_mount(judge):
+    _, config_map = configured({"sharing": {"timeSlicing": SLICED}})
+    judge([plugin(), config_map], f"warning plugin-setting {PLUGIN}: does not mount")

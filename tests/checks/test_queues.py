@@ -140,3 +140,10 @@ def test_a_gpu_job_outside_all_quota(judge):
     judge(p.cluster(unlabelled), "warning job-bypasses-quota Job/team/train: outside all quota")
     judge(p.cluster(unlabelled, p.local_queue("default")))
     judge(p.cluster(p.job({"cpu": "1"}, labels={p.QUEUE_LABEL: None})))
+
+
+def test_memory_without_its_unit_is_none(judge):
+    for amount in ("256", "256m"):
+        queue = p.queue("team", p.group(gpu=p.quota(memory=amount)))
+        (finding,) = judge(p.cluster(queue), "warning gpu-without-cpu ClusterQueue/team: no memory")
+        assert "unit" in finding["hint"]

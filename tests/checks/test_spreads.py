@@ -90,3 +90,10 @@ def test_settings_that_do_not_act_as_they_read(judge, validate):
 def test_a_patch_is_tried_on_the_workload(judge):
     patch = {"spec": {"containers": [{"name": "mian", "env": [{"name": "A", "value": "b"}]}]}}
     judge([chat(), spread(subset("a", patch=patch))], f"error webhook-rule {SPREAD}: image")
+
+
+def test_a_cap_above_what_the_nodes_hold(judge):
+    subsets = subset("a", 12), subset("b")
+    judge([*NODES, chat(14), spread(*subsets)], f"warning subset-without-nodes {SPREAD}: needs 12")
+    judge([*NODES, chat(14), spread(*subsets, scheduleStrategy=ADAPTIVE)])
+    judge([*NODES, chat(14), spread(subset("a", 8), subset("b"))])

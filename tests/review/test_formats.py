@@ -71,6 +71,13 @@ def test_a_comment_fits_and_keeps_its_risks(compare, count, width):
     assert out.count("<details>") == out.count("</details>") and out.count("```") % 2 == 0
 
 
+def test_the_names_of_risks_get_the_room_that_is_left(compare):
+    names = [f"q{number}".ljust(100, "x") for number in range(900)]
+    old, new = ([flavor("a"), *(queue(name, {"a": cpus}) for name in names)] for cpus in ("4", "2"))
+    out = compare(old, new, "--format", "markdown").out
+    assert len(out.partition("### Effect")[0]) > GITHUB_LIMIT * 0.75
+
+
 def test_shared_risks_keep_their_messages_and_name_their_environments_once(repo):
     for side, cpus in (("old", "4"), ("new", "2")):
         for name in ("east", "west"):

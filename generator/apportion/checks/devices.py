@@ -54,6 +54,12 @@ def _needs(pool: Pool, plugin: Plugin) -> bool:
     return any(amount and plugin.serves(resource) for resource, amount in (pool.limits | pool.node).items())
 
 
+def _is_aimed(plugin: Plugin) -> bool:
+    """Whether it selects by more than architecture and operating system."""
+    general = ("kubernetes.io/arch", "kubernetes.io/os")
+    return all(any(need["key"] not in general for need in term) for term in plugin.terms)
+
+
 def _barriers(plugin: Plugin, pool: Pool) -> list[Json]:
     return Pod({}, plugin.terms, plugin.tolerations).repelled_by(pool)
 
@@ -65,8 +71,7 @@ def _runs_on(plugin: Plugin, pool: Pool) -> bool:
 def _repelled(cluster: Cluster, plugin: Plugin, hosts: list[Pool]) -> Iterator[Finding]:
     """A plugin that selects every node is meant to be kept off some; only those with its devices count."""
     siblings = [other for other in cluster.plugins if other.family == plugin.family]
-    general = ("kubernetes.io/arch", "kubernetes.io/os")
-    aimed = all(any(need["key"] not in general for need in term) for term in plugin.terms)
+    aimed = _is_aimed(plugin)
     by_taints: dict[str, list[Pool]] = {}
     for pool in hosts:
         taints = _barriers(plugin, pool)
@@ -166,7 +171,8 @@ def _same_ground(pool: Pool, first: Plugin, second: Plugin) -> bool:
         [[need for need in term if not pool.meets(need)] for term in plugin.terms]
         for plugin in (first, second)
     )
-    meant = pool.is_meant_by(first.terms) or pool.is_meant_by(second.terms)
+    everywhere = not _is_aimed(first) and not _is_aimed(second)
+    meant = everywhere or pool.is_meant_by(first.terms) or pool.is_meant_by(second.terms)
     return meant and (_implies(one, other) or _implies(other, one))
 
 

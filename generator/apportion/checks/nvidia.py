@@ -14,6 +14,7 @@ from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, dig, dotted
 from apportion.kube.findings import Finding, Severity
+from apportion.kube.manifest import Manifest
 from apportion.kube.words import listing
 
 _SHARING = "renameByDefault failRequestsGreaterThanOne resources"
@@ -40,9 +41,7 @@ def settings(cluster: Cluster) -> Iterator[Finding]:
     files = {(file.config_map.identity, file.key): file for file in _recognised(cluster)}
     for plugin in cluster.plugins:
         if plugin.family == "nvidia":
-            yield from _wiring(
-                cluster, plugin, [file for file in files.values() if plugin.mounts(file.config_map)]
-            )
+            yield from _wiring(cluster, plugin, [file.config_map for file in files.values()])
             yield from _modes(plugin)
             if plugin.config:
                 files[plugin.config.config_map.identity, plugin.config.key] = plugin.config
@@ -59,14 +58,21 @@ def _recognised(cluster: Cluster) -> Iterator[ConfigFile]:
                     yield ConfigFile(config_map, key, content)
 
 
-def _wiring(cluster: Cluster, plugin: Plugin, in_reach: list[ConfigFile]) -> Iterator[Finding]:
+def _wiring(cluster: Cluster, plugin: Plugin, config_maps: list[Manifest]) -> Iterator[Finding]:
     """Whether the plugin gets to read its file."""
     file, path = plugin.config_file, (*plugin.path, "containers")
     error = partial(rules.PLUGIN_SETTING.on, plugin.manifest, path, severity="error")
     if not file:
-        if in_reach and not plugin.has_hidden_settings:
-            message = f"the plugin mounts ConfigMap {in_reach[0].config_map.name} and is not told to read it"
+        if plugin.has_hidden_settings:
+            return
+        if in_reach := next(filter(plugin.mounts, config_maps), None):
+            message = f"the plugin mounts ConfigMap {in_reach.name} and is not told to read it"
             yield error(message, "name the file in the variable CONFIG_FILE")
+        elif config_maps and all(other is plugin or other.family != "nvidia" for other in cluster.plugins):
+            message = (
+                f"the plugin does not mount ConfigMap {config_maps[0].name}, which holds settings for it"
+            )
+            yield error(message, "mount it, and name the file in CONFIG_FILE", severity="warning")
     elif not (mounted := plugin.mounted(file)):
         yield error(f"no volume holds {file}, so the plugin cannot start", "mount its ConfigMap there")
     elif not plugin.config:

@@ -12,12 +12,13 @@ from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath
 from apportion.kube.findings import Finding, Severity
-from apportion.kube.quantity import is_gpu
+from apportion.kube.quantity import is_gpu, parse
 from apportion.kube.selectors import NAMESPACE_NAME_LABEL, meets, selects
 from apportion.kube.taints import repelling, spell_taint
 from apportion.kube.words import listing
 
 _NOTHING = {"key": NAMESPACE_NAME_LABEL, "operator": "DoesNotExist"}  # which no namespace meets
+_LEAST = {"cpu": 1, "memory": parse("1Mi")}  # that any pod could use
 _SELECTOR = ("spec", "namespaceSelector")
 
 
@@ -101,16 +102,16 @@ def _not_selected(cluster: Cluster, queue: Queue, local: LocalQueue) -> Iterator
 
 
 def gpus_without_cpu(cluster: Cluster) -> Iterator[Finding]:
-    needed = [resource for resource in ("cpu", "memory") if cluster.configuration.needs_quota(resource)]
+    needed = {name: least for name, least in _LEAST.items() if cluster.configuration.needs_quota(name)}
     maximum = cluster.quota.maximum
     for queue in cluster.queues.values():
         for flavor, quotas in queue.quotas.items():
             lacking = [
                 resource
-                for resource in needed
-                if not (resource in quotas and quotas[resource].nominal)
+                for resource, least in needed.items()
+                if not (resource in quotas and quotas[resource].nominal >= least)
                 and not any(
-                    maximum(queue, name, resource)
+                    maximum(queue, name, resource) >= least
                     for name in ([flavor] if resource in quotas else queue.quotas)
                 )
             ]
@@ -119,6 +120,8 @@ def gpus_without_cpu(cluster: Cluster) -> Iterator[Finding]:
             ):
                 message = f"{queue.title} has {gpus[0]} in flavor {flavor}, but no {listing(lacking, 'or')}"
                 hint = f"give it {listing(lacking)} there; Kueue admits no job that asks for what has none"
+                if "memory" in lacking and "memory" in quotas and quotas["memory"].nominal:
+                    hint = "its memory is less than 1Mi: check the unit, as in 256Gi"
                 path = queue.path(flavor, lacking[0] if lacking[0] in quotas else gpus[0])
                 yield rules.GPU_WITHOUT_CPU.on(queue.manifest, path, message, hint)
 

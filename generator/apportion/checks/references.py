@@ -137,7 +137,7 @@ def pod_references(cluster: Cluster) -> Iterator[Finding]:
             needs = partial(
                 missing, cluster, manifest, consequence="its pods cannot start", severity=severity
             )
-            for path, name in _config_maps(pod):
+            for name, path in {name: path for path, name in _config_maps(pod)}.items():
                 yield from needs(root + path, kinds.CONFIG_MAP, name, namespace=manifest.namespace)
             name = pod.get("priorityClassName") or ""
             labels = dig(manifest.data, "metadata", "labels") or {}

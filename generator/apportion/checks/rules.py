@@ -198,8 +198,9 @@ PLUGIN_SETTING = Rule(
 SUBSET_WITHOUT_NODES = Rule(
     "subset-without-nodes",
     "warning",
-    "The pods of a spread's subset fit no pool or node among the inputs. It is an error where the subset "
-    "contradicts the workload's own selector, or every node that it selects repels the pods.",
+    "The pods of a spread's subset fit no pool or node among the inputs, or need more GPUs than its nodes "
+    "have. It is an error where the subset contradicts the workload's own selector, or every node that it "
+    "selects repels the pods.",
 )
 SUBSET_UNREACHED = Rule(
     "subset-unreached",

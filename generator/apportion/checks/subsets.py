@@ -25,7 +25,7 @@ def nodes(cluster: Cluster) -> Iterator[Finding]:
                 pod = Pod({} if subset.patches_resources else requests, subset.terms, subset.tolerations)
                 pools = [pool for pool in cluster.pools if pool.is_meant_by(subset.terms)]
                 yield from _without_nodes(cluster, spread, index, pod, pools)
-                yield from _on_promised_pool(cluster, spread, index, pod, pools)
+                yield from _short_of_gpus(cluster, spread, index, pod, pools)
 
 
 def _without_nodes(
@@ -33,7 +33,7 @@ def _without_nodes(
 ) -> Iterator[Finding]:
     report = partial(rules.SUBSET_WITHOUT_NODES.on, spread.manifest)
     path, who = ("spec", "subsets", index, "requiredNodeSelectorTerm"), f"subset {spread.subsets[index].name}"
-    moves_on = spread.adaptive and index < len(spread.subsets) - 1
+    moves_on = spread.moves_on(index)
     effect = "its pods wait before they move on" if moves_on else "its pods stay Pending"
     keys = [_contradicted(term) for term in pod.terms]
     if all(keys):
@@ -64,7 +64,7 @@ def _contradicted(term: list[Json]) -> str | None:
     return None
 
 
-def _on_promised_pool(
+def _short_of_gpus(
     cluster: Cluster, spread: Spread, index: int, pod: Pod, pools: list[Pool]
 ) -> Iterator[Finding]:
     """Pods that go through a queue are counted there, and pods known to want no GPU take none."""
@@ -78,8 +78,15 @@ def _on_promised_pool(
     for resource in asked or filter(is_gpu, together.promised):
         offered, promised = together.offered(resource) or 0, together.promised.get(resource, 0)
         left, needed = max(offered - promised, 0), asked.get(resource, 0) * (count or 0)
-        if offered and promised and (not left or needed > left):
-            where = listing((pool.title for pool in pools), most=3)
+        where = listing((pool.title for pool in pools), most=3)
+        if needed > offered > 0 and not promised and not spread.moves_on(index):
+            message = (
+                f"subset {spread.subsets[index].name} needs {show(resource, needed)} {resource} on {where}, "
+                f"where there are {show(resource, offered)}, so its other pods stay Pending"
+            )
+            hint = "lower its cap, or use the Adaptive strategy so that they move on"
+            yield rules.SUBSET_WITHOUT_NODES.on(spread.manifest, ("spec", "subsets", index), message, hint)
+        elif offered and promised and (not left or needed > left):
             share = f"{show(resource, offered - left)} of" if left else "all"
             need = f"needs {show(resource, needed)}" if needed else "runs"
             message = (

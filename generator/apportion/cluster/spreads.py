@@ -44,6 +44,10 @@ class Spread(Struct):
     def pod(self) -> Json:
         return _pod(self.workload)
 
+    def moves_on(self, index: int) -> bool:
+        """Whether the pods that a subset cannot schedule go to the next."""
+        return self.adaptive and index < len(self.subsets) - 1
+
     def split(self, replicas: int) -> list[int]:
         """Pods per subset. Kruise fills them in order; pods beyond the sum are in no subset."""
         counts = []
