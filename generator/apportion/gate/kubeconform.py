@@ -40,7 +40,7 @@ def export(
         for version, served in definition.versions.items() if definition else ():
             types: Json = {}
             schema = _strict(served.schema, types) | {"$schema": "http://json-schema.org/draft-04/schema#"}
-            file = Path(directory, group or version, f"{kind.lower()}_{version}.json")
+            file = _file(directory, group, kind, version)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(
                 json.format(json.encode(schema | {"definitions": types}, order="sorted")) + b"\n"
@@ -55,25 +55,14 @@ def run(manifests: Sequence[Manifest], versions: Versions, crds: Sequence[Manife
     if not program:
         hint = "install it with `go install github.com/yannh/kubeconform/cmd/kubeconform@latest`"
         return [rules.KUBECONFORM.at(None, "kubeconform is not on PATH", hint)]
-    objects = [manifest for manifest in manifests if manifest.group != kinds.ARMADA]
     with tempfile.TemporaryDirectory() as folder:
-        export(
-            Path(folder, "schemas"),
-            versions,
-            [*crds, *of_kind(objects, kinds.CRD)],
-            {each.type for each in objects},
-        )
+        schemas, defined = Path(folder, "schemas"), [*crds, *of_kind(list(manifests), kinds.CRD)]
+        files = set(export(schemas, versions, defined, {each.type for each in manifests}))
+        objects = [each for each in manifests if _file(schemas, each.group, each.kind, each.version) in files]
         Path(folder, "objects").mkdir()
         for index, manifest in enumerate(objects):
             Path(folder, "objects", f"{index}.json").write_bytes(json.encode(manifest.data))
-        options = [
-            "-strict",
-            "-ignore-missing-schemas",
-            "-output",
-            "json",
-            "-schema-location",
-            f"schemas/{LAYOUT}",
-        ]
+        options = ["-strict", "-output", "json", "-schema-location", f"schemas/{LAYOUT}"]
         process = subprocess.run([program, *options, "objects"], cwd=folder, capture_output=True, check=False)
     try:
         results = {
@@ -83,6 +72,10 @@ def run(manifests: Sequence[Manifest], versions: Versions, crds: Sequence[Manife
         message = f"kubeconform failed: {process.stderr.decode(errors='replace').strip()[:300]}"
         return [rules.KUBECONFORM.at(None, message, "check that it is release 0.6 or later")]
     return [finding for index in sorted(results) for finding in _findings(objects[index], results[index])]
+
+
+def _file(directory: Path, group: str, kind: str, version: str) -> Path:
+    return Path(directory, group or version, f"{kind.lower()}_{version}.json")
 
 
 def _findings(manifest: Manifest, result: Json) -> Iterable[Finding]:
