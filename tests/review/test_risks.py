@@ -165,6 +165,18 @@ def node_class(image):
 
 # Old objects, new objects, and the errors and warnings between them.
 MANIFEST_CHANGES = {
+    "node class deleted": (
+        [karpenter(), manifest("karpenter.k8s.aws/v1", "EC2NodeClass", "gpu")],
+        [karpenter()],
+        ["missing-reference"],
+        [],
+    ),
+    "mounted ConfigMap deleted": (
+        [MOUNTING, manifest("v1", "ConfigMap", "settings", "system")],
+        [MOUNTING],
+        ["missing-reference"],
+        [],
+    ),
     "flavor moved": (
         [flavor("a"), queue("q", {"a": "1"})],
         [flavor("a", nodeLabels={"pool": "b"}), queue("q", {"a": "1"})],

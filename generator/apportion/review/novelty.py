@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from msgspec import structs
 
+from apportion.checks.rules import MISSING_REFERENCE, UNCHECKED_REFERENCE
 from apportion.gate.rules import MISSING_SCHEMA
 from apportion.kube.findings import Finding
 from apportion.review.comparison import Comparison
@@ -36,7 +37,21 @@ def new_findings(
     before = [finding for finding in before if finding not in matched]
     after = [finding for finding in after if finding not in same]
     alike = dict(_matches(before, after, _gist))
-    return [_restated(finding, alike[finding]) if finding in alike else finding for finding in after]
+    pruned = {(gone.kind, gone.name) for gone in comparison.deleted if comparison.is_pruned(gone)}
+    return [_restated(one, alike[one]) if one in alike else _dangling(one, pruned) for one in after]
+
+
+def _dangling(finding: Finding, pruned: set[tuple[str, str]]) -> Finding:
+    """What the inputs lack may be installed with something else, but not if this change deletes it."""
+    is_lenient = finding.rule == UNCHECKED_REFERENCE.name or (
+        finding.rule == MISSING_REFERENCE.name and finding.severity == "warning"
+    )
+    kind, name, *_ = *finding.message.split(), "", ""  # both rules begin with what is named
+    if not is_lenient or (kind, name) not in pruned:
+        return finding
+    message = f"{kind} {name} is deleted, and {finding.object} still names it"
+    hint = "keep it until nothing names it"
+    return structs.replace(finding, rule=MISSING_REFERENCE.name, severity="error", message=message, hint=hint)
 
 
 def _matches(
