@@ -360,3 +360,39 @@ def test_a_pinned_crd_is_rendered_as_it_is(repo, shared):
     assert repo.run("schema", "add", file).code == 0
     crd = rendered(repo, "crds: [Topology]")["CustomResourceDefinition/topologies.kueue.x-k8s.io"]
     assert crd["spec"] == yaml.safe_load(file.read_text())["spec"]
+
+
+KARPENTER = "provider: karpenter\npools: {p: {nodeClass: EC2NodeClass/a, %s}}"
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("scheduler: armada\nqueues: {a: {weight: 0m}}", "no weight of zero"),
+        ("scheduler: armada\nqueues: {a: {weight: 1e900}, b: {}}", "too large"),
+        (KARPENTER % "spot: true, labels: {karpenter.sh/capacity-type: on-demand}", "rule out"),
+        (
+            KARPENTER
+            % "instanceType: a, requirements: [{key: node.kubernetes.io/instance-type, operator: In, values: [b]}]",
+            "rule out node.kubernetes.io/instance-type=a",
+        ),
+        (
+            "scheduler: kaiwo\npools: {p: {patch: {ResourceFlavor: {kind: ClusterQueue, a: 1}}}}",
+            "not a known field",
+        ),
+        ("spreads: {s: {namespace: a, target: Job/a, adaptive: '', subsets: [{zone: a}]}}", "not a time"),
+    ],
+)
+def test_a_setting_that_cannot_hold_is_an_error(repo, spec, words):
+    assert words in errors(repo, spec)
+
+
+def test_a_plugin_that_would_run_where_it_has_no_devices_is_a_warning(repo):
+    result = repo.render(f"""
+        pools: {{{GPU_POOL}, any: {{}}}}
+        devices: {{amd: {{plugin: amd, pools: [h100]}}, iaa: {{plugin: intel-iaa, pools: [any]}}}}
+    """)
+    assert [found["message"] for found in result.findings if found["rule"] == "no-effect"] == [
+        "pool h100 has no GPUs for this plugin",
+        "pool any has no labels, so the plugin runs on the nodes of other pools too",
+    ]

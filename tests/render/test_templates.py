@@ -25,6 +25,34 @@ def test_the_examples_render_the_same_in_the_sandbox(repo, project):
         assert repo.objects(name) == type(repo)(project).objects(name)
 
 
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("{{ environment }}", "y"),
+        ("team-{{ environment }}-{{ 1 }}", "team-y-1"),
+        ("'{{ environment }}'", "y"),
+        ('"{{ environment }}"', "y"),
+        ("Queue {{ environment }} is full", "Queue y is full"),
+        ("{{ environment }}:80", "y:80"),
+        ('|-\n      up{env="{{ environment }}"} > {{ "0.5" }}', 'up{env="y"} > 0.5'),
+        ("a {{ 'b, c' | raw }}", "a b, c"),
+    ],
+)
+def test_a_value_inside_other_text_brings_no_quotes(repo, written, text):
+    repo.write("templates/kubernetes/namespace.yaml.j2", f"{NAMESPACE}  annotations:\n    a: {written}\n")
+    assert repo.render(QUEUE, name="y").code == 0
+    assert repo.objects("y")["Namespace/a"]["metadata"]["annotations"]["a"] == text
+
+
+@pytest.mark.parametrize("body", ["resources: []", "resources: ["])
+def test_an_overridden_kustomization_must_list_every_object(repo, body):
+    header = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n"
+    repo.write("templates/kustomize/kustomization.yaml.j2", header + body)
+    assert repo.render(QUEUE).rules("error") == ["broken-template"]
+    repo.write("templates/kustomize/kustomization.yaml.j2", header + "resources: {{ resources }}")
+    assert repo.render(QUEUE).code == 0
+
+
 def test_a_misnamed_template_is_reported(repo):
     repo.write("templates/kubernetes/namespaces.yaml.j2", NAMESPACE)
     [finding] = (found for found in repo.render(QUEUE).findings if found["rule"] == "unused-template")
@@ -36,7 +64,7 @@ def test_a_misnamed_template_is_reported(repo):
     [
         ("{% if %}", "broken-template"),
         ("  labels: {{ nmae }}", "broken-template"),
-        ('  generateName: {{ "y" }}-suffix', "broken-template"),
+        ('  generateName: prefix-{{ "a, b" }}', "broken-template"),
         ("  lables: {}", "unknown-field"),
         ("  uid: {{ name.__class__.__mro__ }}", "broken-template"),
         ("  uid: {{ self.__init__.__globals__ }}", "broken-template"),

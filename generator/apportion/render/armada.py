@@ -242,11 +242,12 @@ def _queues(builder: Builder) -> None:
     weights = {}
     for name, queue in builder.spec.queues.items():
         path = ("queues", name, "weight")
-        weights[name] = builder.quantity(path, 1 if queue.weight is None else queue.weight)
-        if queue.weight in (0, "0"):
-            builder.report(
-                rules.UNSUPPORTED, path, "Armada has no weight of zero", "use `armada: {cordoned: true}`"
-            )
+        reported = len(builder.findings)
+        weight = builder.quantity(path, 1 if queue.weight is None else queue.weight)
+        if not weight and len(builder.findings) == reported:
+            hint = "use `armada: {cordoned: true}`"
+            builder.report(rules.UNSUPPORTED, path, "Armada has no weight of zero", hint)
+        weights[name] = weight or quantity.UNIT
     heaviest = max(weights.values(), default=0)
     for name, queue in builder.spec.queues.items():
         limits = {}
@@ -258,7 +259,7 @@ def _queues(builder: Builder) -> None:
                 limits[priority]["maximumResourceFractionByPool"] = nested
         variables = {
             "name": name,
-            "priority_factor": heaviest / (weights[name] or 1),
+            "priority_factor": heaviest / weights[name],
             "cordoned": queue.armada.cordoned,
             "labels": queue.armada.labels,
             "permissions": queue.armada.permissions,

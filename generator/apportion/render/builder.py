@@ -125,6 +125,6 @@ class Builder(Values):
             location = self.environment.layers.locate(entry)
         name = source.name if source else f"{TEMPLATES}/{template}"
         notes = [f"line {where.line} of its output: {where.excerpt}"]
-        hint = 'each {{ }} is a whole YAML value; join text inside it, as in {{ name ~ "-x" }}'
+        hint = 'check the indentation, and join text inside a {{ }}, as in {{ name ~ ": x" }}'
         message = f"the output of {name} is not a manifest: {problem.message}"
         self.findings.append(rules.TEMPLATE.at(location, message, hint, notes=notes))

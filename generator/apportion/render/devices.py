@@ -47,7 +47,25 @@ def render(builder: Builder) -> None:
         if not device.pools:
             builder.report(rules.BAD_VALUE, (*path, "pools"), "a plugin needs a pool to run on", "name one")
         if pools := [builder.pools[pool] for pool in dict.fromkeys(device.pools) if pool in builder.pools]:
+            _check_placement(builder, path, device, pools)
             {"nvidia": _nvidia, "amd": _amd}.get(device.plugin, _intel)(builder, path, device, pools)
+
+
+def _check_placement(builder: Builder, path: FieldPath, device: model.Device, pools: list[Pool]) -> None:
+    """A plugin fails on a node without its devices."""
+    vendor = f"{device.plugin}.com/"
+    for pool in pools:
+        where = (*path, "pools", device.pools.index(pool.name))
+        if not pool.labels and len(builder.pools) > len(pools):
+            message = f"pool {pool.name} has no labels, so the plugin runs on the nodes of other pools too"
+            builder.report(rules.NO_EFFECT, where, message, "give the pool `labels`")
+        if (
+            device.plugin in ("nvidia", "amd")
+            and pool.capacity
+            and not any(name.startswith(vendor) for name in pool.capacity)
+        ):
+            hint = f"add {vendor}gpu to its `capacity`, or take it off this list"
+            builder.report(rules.NO_EFFECT, where, f"pool {pool.name} has no GPUs for this plugin", hint)
 
 
 def _nvidia(builder: Builder, path: FieldPath, device: model.Device, pools: list[Pool]) -> None:

@@ -22,10 +22,10 @@ _SUFFIXES = (".yaml", ".yml", ".json", ".j2")
 
 
 def render(builder: Builder, sources: list[Source]) -> None:
-    first = len(builder.objects)
+    first, variables = len(builder.objects), _variables(builder) if sources else {}
     for source in sources:
         if source.name.endswith(".j2"):
-            builder.add(template_name(source), (), {}, _variables(builder))
+            builder.add(template_name(source), (), {}, variables)
             continue
         for manifest in read_manifests(source, builder.findings):
             assert isinstance(manifest.origin, FileOrigin)
@@ -56,7 +56,9 @@ def _files(include: Include) -> Iterator[str]:
         yield include.path
         return
     found = sorted(
-        path.as_posix() for path in Path(include.path).rglob("*") if path.suffix.lower() in _SUFFIXES
+        path.as_posix()
+        for path in Path(include.path).rglob("*")
+        if path.suffix.lower() in _SUFFIXES and not path.is_dir()
     )
     if not found:
         message = f"the folder {include.path} holds no manifests"

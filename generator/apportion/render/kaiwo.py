@@ -72,7 +72,9 @@ def _fold(builder: Builder, rendered: Rendered) -> tuple[Json, dict[FieldPath, F
 
 
 def _local_queues(builder: Builder, rendered: Rendered) -> list[tuple[str, str]]:
-    name = str(rendered.origin.entry[1])
+    section, name = map(str, rendered.origin.entry)
+    if section != "queues":  # a patch or a template made a ClusterQueue of something else
+        return []
     found = kueue.local_queues(builder, name, builder.spec.queues[name])
     for (_, local), key in found.items():
         if own := kueue.own_settings(builder.spec.queues[name], key):

@@ -30,6 +30,11 @@ def render_pool(builder: Builder, pool: Pool) -> None:
     wanted = {CAPACITY_TYPE_LABEL: "spot" if entry.spot else "on-demand"}
     if entry.instance_type:
         wanted[INSTANCE_TYPE_LABEL] = entry.instance_type
+    stated = {"spot": CAPACITY_TYPE_LABEL if entry.spot else None, "instanceType": INSTANCE_TYPE_LABEL}
+    for key, label in stated.items():
+        if label in wanted and _rules_out(pool, label, wanted[label]):
+            message = f"the pool's labels or requirements rule out {label}={wanted[label]}"
+            builder.report(rules.CONFLICT, (*path, key), message, "remove one of the two")
     own = [requirement.get("key") for requirement in entry.requirements]
     implied = {key: value for key, value in wanted.items() if key not in own and key not in pool.own_labels}
     variables = {
@@ -46,6 +51,15 @@ def render_pool(builder: Builder, pool: Pool) -> None:
         ):
             hint = "add `nodeClass: EC2NodeClass/NAME`, or `{group, kind, name}` for another cloud"
             builder.report(rules.MISSING_KEY, (*path, ""), "a Karpenter pool needs `nodeClass`", hint)
+
+
+def _rules_out(pool: Pool, label: str, value: str) -> bool:
+    return any(
+        requirement.get("key") == label
+        and isinstance(values := requirement.get("values"), list)
+        and requirement.get("operator") == ("NotIn" if value in values else "In")
+        for requirement in pool.entry.requirements + requirements(pool.own_labels)
+    )
 
 
 def _node_class(builder: Builder, pool: Pool) -> Json | None:

@@ -33,7 +33,11 @@ def render(builder: Builder) -> None:
 
 
 def _spread(builder: Builder, path: FieldPath, name: str, spread: model.Spread) -> None:
-    kept = [index for index, subset in enumerate(spread.subsets) if subset.pool in (None, *builder.pools)]
+    kept = [
+        index
+        for index, subset in enumerate(spread.subsets)
+        if subset.pool is None or subset.pool in builder.pools
+    ]
     if spread.subsets and not kept:
         return  # all of its pools are absent
 
@@ -46,7 +50,9 @@ def _spread(builder: Builder, path: FieldPath, name: str, spread: model.Spread) 
         "name": name,
         "namespace": spread.namespace,
         "target": _target(builder, (*path, "target"), spread.target),
-        "seconds": spread.adaptive and _seconds(builder, (*path, "adaptive"), spread.adaptive),
+        "seconds": None
+        if spread.adaptive is None
+        else _seconds(builder, (*path, "adaptive"), spread.adaptive),
         "subsets": [_subset(builder, (*path, "subsets", index), spread.subsets[index]) for index in kept],
     }
     fields: Fields = {

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,10 @@ class Templates:
         self.own = {
             name: read_inside(f"{TEMPLATES}/{name}")
             for name in names
-            if name.endswith(".j2") or f"{name}.j2" in engine.built_in_names()
+            if (name.endswith(".j2") or f"{name}.j2" in engine.built_in_names())
+            and not (folder / name).is_dir()
         }
-        self._overrides: dict[str, engine.Overrides] = {}
+        self._involved: dict[str, bool] = {}
         self._budget = sandbox.Budget()
 
     def include(self, source: Source) -> None:
@@ -43,7 +45,7 @@ class Templates:
 
     def render(self, name: str, variables: dict[str, Any]) -> str:
         """Raises a Refusal."""
-        if self.own and self._overrides_in(name):
+        if self.own and self._is_involved(name):
             return self._sandboxed(name, variables)
         return engine.template(name).render(variables)
 
@@ -61,20 +63,24 @@ class Templates:
                 )
                 yield rules.UNUSED_TEMPLATE.at(source.at(0), f"{source.name} overrides nothing", hint)
 
-    def _overrides_in(self, name: str) -> engine.Overrides:
-        """The repository's templates that may run as part of this one. Built-ins quote those they use."""
-        if name not in self._overrides:
-            involved = name in self.own or any(
+    def _is_involved(self, name: str) -> bool:
+        """Whether one of the repository's may run as part of this one. Built-ins quote those they use."""
+        if name not in self._involved:
+            self._involved[name] = name in self.own or any(
                 f'"{other}"' in engine.built_in_text(name) for other in self.own
             )
-            self._overrides[name] = tuple((key, source.text) for key, source in self.own.items() if involved)
-        return self._overrides[name]
+        return self._involved[name]
+
+    @cached_property
+    def _overrides(self) -> engine.Overrides:
+        """Asked for only once all files are included."""
+        return frozenset((name, source.text) for name, source in self.own.items())
 
     def _sandboxed(self, name: str, variables: dict[str, Any] | None) -> str:
         """Render a template, or with no variables only compile it."""
         try:
             with self._budget.limited():
-                template = engine.template(name, self._overrides_in(name))
+                template = engine.template(name, self._overrides)
                 return "" if variables is None else self._budget.output(template.render(variables))
         except sandbox.TimeLimit as error:
             message = f"the environment's templates run for more than {sandbox.MAX_SECONDS} seconds"
@@ -86,7 +92,7 @@ class Templates:
             message = (
                 f"there is no template {error}" if isinstance(error, jinja2.TemplateNotFound) else str(error)
             )
-            hint = "the built-in template of the same path shows the syntax and the variables"
+            hint = "this is Jinja; the built-in templates show the syntax and the variables"
             raise Refusal(rules.TEMPLATE.at(self._blame(name, error), message.split("\n")[0], hint)) from None
 
     def _blame(self, name: str, error: BaseException) -> Location:

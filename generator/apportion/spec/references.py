@@ -19,7 +19,7 @@ def check_references(spec: model.Spec, written: Json, values: Values) -> None:
         declared = written.get(section, {})
         if name is not None and isinstance(declared, dict):
             values.defined(path, _SINGULAR[section], name, declared)
-    used = {name for _, section, name in references if section == "pools"}
+    used = {name for _, section, name in references if name and section == "pools"}
     for name in spec.pools:
         if name not in used and _only_amends(written["pools"][name]):
             message = f"nothing describes or uses pool {name}"

@@ -38,7 +38,7 @@ class Values:
         return near_match(name, known, otherwise) if len(self.findings) < MOST_NEAR_MATCHES else otherwise
 
     def quantity(self, path: FieldPath, written: str | float) -> Quantity:
-        """A quantity that is not negative; 0 after a report."""
+        """A quantity that is not negative, and that Kubernetes can count; 0 after a report."""
         try:
             if isinstance(written, str) and not _NUMBER.match(written):
                 raise ValueError(f"{written!r} is not a quantity")
@@ -46,9 +46,11 @@ class Values:
         except ValueError as error:
             self.report(rules.BAD_VALUE, path, str(error), _quantity_hint(str(written)))
             return 0
-        if amount < 0:
-            self.report(rules.BAD_VALUE, path, f"{written} is negative", "use 0 or more")
-        return max(amount, 0)
+        if 0 <= amount < 2**63 * quantity.UNIT:
+            return amount
+        problem = "negative" if amount < 0 else "too large"
+        self.report(rules.BAD_VALUE, path, f"{written} is {problem}", "use 0 or more, up to 9E")
+        return 0
 
     def resources(self, path: FieldPath, written: Mapping[str, str | float]) -> Resources:
         amounts = {name: self.quantity((*path, name), amount) for name, amount in written.items()}
