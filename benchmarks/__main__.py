@@ -47,4 +47,5 @@ def _print(cells: list[str]) -> None:
     click.echo(f"| {' | '.join(cells)} |")
 
 
-main()
+if __name__ == "__main__":
+    main()

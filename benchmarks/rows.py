@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,7 +39,8 @@ class Bench:
         """A generated repository, rendered, with schemas for kubeconform."""
         root = self.folder / f"{scheduler}-{environments}x{queues}-seed{self.seed}"
         if not root.exists():
-            fleet.write_fleet(root, self.seed, environments, queues, scheduler)
+            with ProcessPoolExecutor(1) as apart:  # a child's peak memory starts from ours, so stay small
+                apart.submit(fleet.write_fleet, root, self.seed, environments, queues, scheduler).result()
             run(apportion(root, "render"))
             run(apportion(root, "schema", "export", "schemas"))
         return root
