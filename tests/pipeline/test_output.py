@@ -213,3 +213,39 @@ def test_a_closed_pipe_ends_quietly(repo):
     assert "Traceback" not in process.stderr.read()
     process.wait()
     assert repo.run("render", "--check").code == 0
+
+
+def test_a_real_write_failure_names_the_file(repo):
+    repo.write("environments/test.yaml", f"version: 1{SPEC}")
+    limit = "import resource, sys; sys.dont_write_bytecode = True; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))"
+    code, output = finish(start(repo, "render", before=limit))
+    assert (code, "nothing in out/ was changed\n  --> out/test/" in output) == (1, True), output
+    assert repo.files() == {}
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_standard_output_is_no_traceback(repo):
+    with open("/dev/full", "w") as full:
+        process = start(repo, "explain", stdout=full, stderr=subprocess.PIPE)
+    errors = process.communicate(timeout=60)[1]
+    assert "Error: [Errno 28]" in errors
+    assert "Traceback" not in errors
+
+
+def test_text_that_the_terminal_cannot_show_is_escaped(repo):
+    repo.write("environments/test.yaml", "version: 1\n漢: 1")
+    process = start(repo, "render", env=os.environ | {"PYTHONIOENCODING": "latin-1"})
+    assert "has no key \\u6f22" in finish(process)[1]
+
+
+def test_validate_waits_for_no_pipe_and_no_closed_input(repo):
+    repo.render(SPEC)
+    os.mkfifo(repo.root / "out/test/manifests/pipe.yaml")
+    assert finish(start(repo, "validate"))[0] == 0
+    assert "no manifests" in finish(start(repo, "validate", "-", preexec_fn=lambda: os.close(0)))[1]
+
+
+def test_a_spec_given_to_the_wrong_command_gets_a_pointer(repo):
+    repo.render(SPEC)
+    assert "apportion render" in repo.run("validate", "environments/test.yaml").out
+    assert "did you mean test?" in repo.run("render", "environments/test.yaml").err

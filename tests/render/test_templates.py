@@ -159,3 +159,11 @@ def test_names_stay_text_in_the_readme(repo):
     readme = repo.read("out/test/README.md")
     assert '| a\\|\\<b\\>"\\] | 100% |' in readme
     assert '["a#124;#60;b#62;#34;#93;"]' in readme
+
+
+def test_a_templated_secret_is_not_quoted(repo):
+    secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a, namespace: a}\nstringdata: {k: hunter2}"
+    repo.write("environments/extra/a.yaml.j2", secret)
+    repo.render("include: [extra]")
+    result = repo.run("render")
+    assert (result.code, "a.yaml.j2:4" in result.out, "hunter2" in result.out) == (1, True, False)

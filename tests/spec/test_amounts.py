@@ -158,3 +158,9 @@ def test_shares_never_add_up_to_more_than_the_pool(new_repo, nodes, node, set_as
 def test_a_vendors_memory_is_not_rounded_like_bytes(repo):
     pool = {"nodes": 1, "capacity": {"cpu": 8, "volcano.sh/vgpu-memory": 81000}}
     assert quotas(repo, {"a": "50%"}, pool)["a"] == {"cpu": "4", "volcano.sh/vgpu-memory": "40500"}
+
+
+def test_the_arithmetic_shown_allows_for_what_is_set_aside(repo):
+    assert quotas(repo, {"a": "8 gpus"}, POOL | {"setAside": {"cpu": 96}})["a"]["cpu"] == "100"
+    explained = repo.run("explain", "test", "ClusterQueue/a", "cpu.nominalQuota").out
+    assert "8 GPUs x 400 / 32 GPUs, rounded down = 100 cpu" in explained

@@ -1,6 +1,8 @@
 """The command line: a module per command that parses options, calls and prints."""
 
 import contextlib
+import io
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -34,6 +36,16 @@ class Commands(click.Group):
             ctx.fail(f"there is no command {cmd_name!r}; {near_match(cmd_name, COMMANDS, 'see --help')}")
         command: click.Command = import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
         return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except OSError as error:  # not even a finding could be printed
+            raise click.ClickException(str(error)) from None
 
 
 @click.group("apportion", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

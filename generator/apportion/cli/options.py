@@ -3,6 +3,7 @@
 import functools
 import gc
 from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -67,6 +68,6 @@ def choose(names: Sequence[str], known: Collection[str]) -> list[str]:
     """The named environments, or all known ones if none is named."""
     for name in names:
         if name not in known:
-            hint = near_match(name, known, f"there are: {', '.join(sorted(known)) or 'none'}")
+            hint = near_match(Path(name).stem, known, f"there are: {', '.join(sorted(known)) or 'none'}")
             raise click.UsageError(f"there is no environment {name!r}; {hint}")
     return sorted(set(names or known))

@@ -110,6 +110,12 @@ def _objects(data: Any, origin: FileOrigin, findings: list[Finding]) -> Iterator
         ]
         location = structs.replace(origin, secret=not isinstance(data, dict)).locate(())
         hint = "add it, or keep files that are not manifests out of the input"
+        if (
+            isinstance(data, dict)
+            and data.keys() & {"version", "extends"}
+            and data.keys() & {"pools", "queues"}
+        ):
+            hint = "`apportion render` checks a spec, and --context takes a context"
         findings.append(
             rules.NOT_AN_OBJECT.at(location, f"this document has no {' and no '.join(keys)}", hint)
         )

@@ -101,7 +101,7 @@ def walk(path: str) -> Iterator[str]:
         if entry.is_dir(follow_symlinks=False):
             if entry.name not in (".git", ".staging"):
                 yield from walk(file)
-        elif entry.name.lower().endswith(SUFFIXES):
+        elif entry.name.lower().endswith(SUFFIXES) and (entry.is_file() or entry.is_symlink()):
             if entry.is_symlink() and not Path(file).resolve().is_relative_to(Path(path).resolve()):
                 confine(file)
             yield file
@@ -200,7 +200,9 @@ def read_sources(paths: Iterable[str], findings: list[Finding]) -> Iterator[Sour
     for path in paths:
         try:
             if path == "-":
-                yield Source.decode("<stdin>", sys.stdin.buffer.read(MAX_FILE_BYTES + 1))
+                yield Source.decode(
+                    "<stdin>", sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
+                )
             else:
                 yield Source.read(path, path)
         except Refusal as refusal:

@@ -78,8 +78,12 @@ def stage(change: Plan, files: dict[str, bytes]) -> None:
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), target)
         os.makedirs(f"{STAGING}/{change.name}/{folder}", exist_ok=True)
     for path in paths:
-        with open(f"{STAGING}/{change.name}/{path}", "xb") as stream:
-            stream.write(files[path])
+        try:
+            with open(f"{STAGING}/{change.name}/{path}", "xb") as stream:
+                stream.write(files[path])
+        except OSError as error:
+            message = f"{error.strerror}, so nothing in {OUT}/ was changed"
+            raise OSError(error.errno, message, f"{change.folder}/{path}") from None
 
 
 def commit(changes: list[Plan]) -> None:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from apportion.kube.fields import FieldPath, Json
 from apportion.kube.findings import Location
+from apportion.kube.kinds import SECRET
 from apportion.kube.manifest import FileOrigin
 from apportion.kube.source import Source
 from apportion.spec.layers import Layers, Patch
@@ -29,6 +30,10 @@ class SpecOrigin(Struct):
     parts: Mapping[FieldPath, "tuple[SpecOrigin, FieldPath]"] = {}  # objects folded into this one
 
     def locate(self, path: FieldPath) -> Location:
+        location = self._locate(path)
+        return structs.replace(location, excerpt="") if self.data.get("kind") == SECRET.name else location
+
+    def _locate(self, path: FieldPath) -> Location:
         origin, path = self.resolve(path)
         for patch, _ in origin.patches_at(path):
             return patch.origin.locate(path)

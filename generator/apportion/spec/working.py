@@ -74,8 +74,10 @@ def _share(
         elif resource == pool.gpu:
             yield f"{number} gpus"
         if resource != pool.gpu:
-            per_node = f"{_plain(resource, pool.node[resource])} / {pool.node[pool.gpu] // UNIT} GPUs"
-            yield f"{gpus} GPUs x {per_node}, rounded down"
+            is_short = offer[resource] * pool.node[pool.gpu] < pool.node[resource] * offer[pool.gpu]
+            whole = offer if is_short else pool.node  # setAside may leave less for each GPU
+            each = f"{_plain(resource, whole[resource])} / {whole[pool.gpu] // UNIT} GPUs"
+            yield f"{gpus} GPUs x {each}, rounded down"
 
 
 def _rest(
