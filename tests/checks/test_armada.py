@@ -51,3 +51,8 @@ def test_files_against_the_pools(judge):
         **with_gpu_pool(taints=[*taints, "spot:PreferNoSchedule"]),
     )
     judge(files(), f"warning {mismatch}: no pool at home", pools={"gpu": POOLS["gpu"]})
+
+
+def test_a_taint_on_dumped_gpu_nodes_that_the_executor_does_not_tolerate(judge):
+    nodes = [p.node("a", taints=[p.TAINT]), p.node("b", taints=[p.TAINT | {"key": p.GPU}]), p.node("c")]
+    judge([*files(), *nodes], "warning armada-mismatch ArmadaExecutor/executor: lacks nvidia.com/gpu")

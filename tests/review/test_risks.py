@@ -164,6 +164,7 @@ def node_class(image):
 
 
 # Old objects, new objects, and the errors and warnings between them.
+MOUNTING = daemons(pod={"volumes": [{"name": "settings", "configMap": {"name": "settings"}}]})
 MANIFEST_CHANGES = {
     "node class deleted": (
         [karpenter(), manifest("karpenter.k8s.aws/v1", "EC2NodeClass", "gpu")],

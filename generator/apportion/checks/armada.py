@@ -97,14 +97,17 @@ def _queue_limits(armada: Armada, scheduling: Scheduling) -> Iterator[Finding]:
 
 
 def _tolerated_taints(cluster: Cluster, armada: Armada) -> Iterator[Finding]:
-    """A dump also holds nodes that are not meant for Armada, so only declared ones count."""
+    """A dump also holds nodes that are not meant for Armada, so only those with GPUs get a warning."""
     owners = {pool.title: pool.taints for pool in cluster.pools if not pool.observed}
     for node_type in armada.scheduler.settings.well_known_node_types if armada.scheduler else ():
         owners[f"node type {node_type.name}"] = node_type.taints
+    dumped = {pool.title: pool.taints for pool in cluster.pools if pool.observed and pool.has_gpus}
+    owners |= dumped
     lacking = {key: owner for owner, taints in reversed(owners.items()) for key in armada.untolerated(taints)}
     for key, owner in lacking.items():
         message = f"toleratedTaints lacks {key}, so the executor reports {owner} as unschedulable"
-        yield _mismatch(armada.executors[0], ("toleratedTaints",), message, "add the key")
+        severity: Severity = "warning" if owner in dumped else "error"
+        yield _mismatch(armada.executors[0], ("toleratedTaints",), message, "add the key", severity)
 
 
 def _nodes(cluster: Cluster, armada: Armada, scheduler: Loaded[Scheduling]) -> Iterator[Finding]:
