@@ -19,14 +19,11 @@ _setting = rules.PLUGIN_SETTING.on
 
 
 def settings(cluster: Cluster) -> Iterator[Finding]:
-    """The operator's namespace is its own affair, so its ConfigMap may be in any."""
     for plugin in cluster.plugins:
         if plugin.family not in ("intel-iaa", "intel-dsa"):
             continue
         name, config_maps = plugin.pod.get("provisioningConfig"), cluster.objects.typed(kinds.CONFIG_MAP)
-        config_map = next(
-            (found for found in config_maps if found.name == name or plugin.mounts(found)), None
-        )
+        config_map = next(filter(plugin.takes, config_maps), None)
         if config_map:
             yield from _files(plugin, config_map)
         elif name:

@@ -65,7 +65,7 @@ def _wiring(cluster: Cluster, plugin: Plugin, config_maps: list[Manifest]) -> It
     if not file:
         if plugin.has_hidden_settings:
             return
-        if in_reach := next(filter(plugin.mounts, config_maps), None):
+        if in_reach := next(filter(plugin.takes, config_maps), None):
             message = f"the plugin mounts ConfigMap {in_reach.name} and is not told to read it"
             yield error(message, "name the file in the variable CONFIG_FILE")
         elif config_maps and all(other is plugin or other.family != "nvidia" for other in cluster.plugins):

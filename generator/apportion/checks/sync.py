@@ -9,7 +9,7 @@ from msgspec import json
 from apportion.checks import rules
 from apportion.cluster.kaiwo import Unfolded
 from apportion.cluster.queues import Queue
-from apportion.cluster.syncers import leaves_target_alone, sync_options
+from apportion.cluster.syncers import OPTIONS_AT, SERVER_SIDE, leaves_target_alone, own_options, sync_options
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, dig
@@ -19,13 +19,11 @@ from apportion.kube.quantity import canonical
 from apportion.kube.words import listing
 
 _ANNOTATIONS = ("metadata", "annotations")
-_OPTIONS = (*_ANNOTATIONS, "argocd.argoproj.io/sync-options")
 _WAVE = (*_ANNOTATIONS, "argocd.argoproj.io/sync-wave")
 _FORCE = (*_ANNOTATIONS, "kustomize.toolkit.fluxcd.io/force")
 _SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
 _AUTOSCALED = "select(.spec.autoscaling == true) | .spec.targetNodes"
 _COMPARE = (*_ANNOTATIONS, "argocd.argoproj.io/compare-options")
-_SERVER_SIDE = "ServerSideApply=true"
 _DEFAULTS_IN_LISTS = (kinds.KAIWO_QUEUE_CONFIG, kinds.KARPENTER_NODE_POOL)
 _PRECIOUS = (kinds.COREWEAVE_NODE_POOL, kinds.KARPENTER_NODE_POOL, kinds.NAMESPACE, kinds.CRD)
 _VARIABLE = re.compile(r"(?<!\$)\$\{(\w+)\}")  # one with a default does not match
@@ -67,9 +65,9 @@ def omitted_defaults(cluster: Cluster) -> Iterator[Finding]:
     applications = cluster.objects.typed(kinds.ARGOCD_APPLICATION)
     if any("ServerSideDiff=true" in (dig(found.data, *_COMPARE) or "") for found in applications):
         return
-    everywhere = any(_SERVER_SIDE in sync_options(found) for found in applications)
+    everywhere = any(SERVER_SIDE in sync_options(found) for found in applications)
     for verdict in (verdict for kind in _DEFAULTS_IN_LISTS for verdict in cluster.objects.verdicts(kind)):
-        applies = verdict.typed and (everywhere or _SERVER_SIDE in _options(verdict.stored))
+        applies = verdict.typed and (everywhere or SERVER_SIDE in own_options(verdict.stored))
         if applies and (path := next(_added(verdict.manifest.data, verdict.stored.data, ()), None)):
             value = json.encode(dig(verdict.stored.data, *path)).decode()
             message = (
@@ -110,19 +108,19 @@ def annotations(cluster: Cluster) -> Iterator[Finding]:
         manifest = verdict.stored
         if not verdict.typed or "annotations" not in manifest.data.get("metadata", ()):
             continue
-        options = _options(manifest)
+        options = own_options(manifest)
         if manifest.type != kinds.JOB:  # for which force is the usual way to run it again
             if "Force=true" in options:
-                yield _forced(manifest, _OPTIONS)
+                yield _forced(manifest, OPTIONS_AT)
             elif dig(manifest.data, *_FORCE) == "enabled":
                 yield _forced(manifest, _FORCE)
         prunable = options.isdisjoint({"Prune=false", "Prune=confirm"})
         if manifest.type in _PRECIOUS and "Delete=false" in options and prunable:
             message = f"Delete=false does not keep {manifest.ref} when it leaves Git"
-            yield _hazard(manifest, _OPTIONS, message, "write Prune=false,Delete=false")
+            yield _hazard(manifest, OPTIONS_AT, message, "write Prune=false,Delete=false")
         if "RespectIgnoreDifferences=true" in options:
             message = "RespectIgnoreDifferences does nothing on an object"
-            yield _hazard(manifest, _OPTIONS, message, "put it in the Application's syncOptions")
+            yield _hazard(manifest, OPTIONS_AT, message, "put it in the Application's syncOptions")
 
 
 def waves(cluster: Cluster) -> Iterator[Finding]:
@@ -132,7 +130,7 @@ def waves(cluster: Cluster) -> Iterator[Finding]:
         return
     latest = max(_wave(queue.manifest) for queue in cluster.queues.values())
     for flavor in cluster.flavors.values():
-        if _wave(flavor.manifest) < latest and "PruneLast=true" not in _options(flavor.manifest):
+        if _wave(flavor.manifest) < latest and "PruneLast=true" not in own_options(flavor.manifest):
             message = (
                 f"flavor {flavor.name} is in an earlier wave than the queues, so a rename would deadlock"
             )
@@ -173,10 +171,6 @@ def substitutions(cluster: Cluster) -> Iterator[Finding]:
         if unknown and "disabled" not in marks:
             message = f"Flux replaces ${{{unknown[0]}}} in {manifest.ref} with nothing"
             yield _hazard(manifest, ("metadata", "name"), message, f"annotate it {_SUBSTITUTE}: disabled")
-
-
-def _options(manifest: Manifest) -> set[str]:
-    return {option.strip() for option in (dig(manifest.data, *_OPTIONS) or "").split(",")}
 
 
 def _wave(manifest: Manifest) -> int:

@@ -120,7 +120,10 @@ class Plugin(Struct):
         )
         return [name for name, _ in self.shared().values()] if strict is True else []
 
-    def mounts(self, config_map: Manifest) -> bool:
+    def takes(self, config_map: Manifest) -> bool:
+        """Whether its pods mount a ConfigMap. The Intel operator's may be in any namespace."""
+        if self.operated:
+            return self.pod.get("provisioningConfig") == config_map.name
         names = (dig(volume, "configMap", "name") for volume in self.pod.get("volumes") or ())
         return config_map.namespace == self.manifest.namespace and config_map.name in names
 

@@ -7,6 +7,14 @@ from apportion.kube import kinds
 from apportion.kube.fields import dig
 from apportion.kube.manifest import Manifest
 
+SERVER_SIDE = "ServerSideApply=true"
+OPTIONS_AT = ("metadata", "annotations", "argocd.argoproj.io/sync-options")
+
+
+def own_options(manifest: Manifest) -> set[str]:
+    """The sync options for Argo CD that an object carries itself."""
+    return {option.strip() for option in str(dig(manifest.data, *OPTIONS_AT)).split(",")}
+
 
 def sync_options(application: Manifest) -> list[str]:
     return _entries(application, "syncPolicy", "syncOptions")

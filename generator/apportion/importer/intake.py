@@ -21,12 +21,13 @@ from apportion.pipeline.examine import admit, examine
 from apportion.pipeline.inputs import Inputs
 from apportion.pipeline.rules import NO_INPUT
 from apportion.review.live import declared
+from apportion.review.normal import ARMADA_ROOTS
 
-# Where each of Armada's charts has its configuration, and the sections of that which are policy.
-_ARMADA_VALUES = {
-    kinds.ARMADA_SCHEDULER.name: (("scheduler", "applicationConfig"), ("scheduling",)),
-    kinds.ARMADA_SERVER.name: (("applicationConfig",), ("submission",)),
-    kinds.ARMADA_EXECUTOR.name: (("applicationConfig",), ("application", "kubernetes")),
+# The sections of each of Armada's files that are policy.
+_POLICY_SECTIONS: dict[tuple[str, str], tuple[str, ...]] = {
+    kinds.ARMADA_SCHEDULER: ("scheduling",),
+    kinds.ARMADA_SERVER: ("submission",),
+    kinds.ARMADA_EXECUTOR: ("application", "kubernetes"),
 }
 
 
@@ -58,7 +59,7 @@ def take_in(inputs: Inputs, namespace: str) -> Original:
         elif _is_made_by_a_controller(manifest, has_kaiwo):
             made.append(manifest)
         else:
-            is_values = manifest.group == kinds.ARMADA and manifest.kind in _ARMADA_VALUES
+            is_values = manifest.type in _POLICY_SECTIONS
             data = _policy(manifest, findings) if is_values else _placed(manifest, gate, namespace)
             objects[json.encode(data, order="sorted")] = Manifest.of(data, manifest.origin)
     if made:
@@ -107,7 +108,7 @@ def _placed(manifest: Manifest, gate: Gate, namespace: str) -> Json:
 
 def _policy(manifest: Manifest, findings: list[Finding]) -> Json:
     """One of Armada's files as Helm values. The rest of such a file holds passwords."""
-    root, sections = _ARMADA_VALUES[manifest.kind]
+    root, sections = ARMADA_ROOTS[manifest.type], _POLICY_SECTIONS[manifest.type]
     written = config_path(manifest.data)
     levels = [(written[:depth], (step,)) for depth, step in enumerate(written)] + [(written, sections)]
     if others := [key for path, kept in levels for key in dig(manifest.data, *path) if key not in kept]:

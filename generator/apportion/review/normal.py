@@ -98,7 +98,8 @@ _ROLLING_UPDATES: dict[tuple[str, str], Json] = {
     kinds.DEPLOYMENT: {"maxSurge": "25%", "maxUnavailable": "25%"},
 }
 
-_ARMADA_VALUES: dict[tuple[str, str], Keys] = {
+# Where each of Armada's charts has its configuration.
+ARMADA_ROOTS: dict[tuple[str, str], Keys] = {
     kinds.ARMADA_SCHEDULER: ("scheduler", "applicationConfig"),
     kinds.ARMADA_SERVER: ("applicationConfig",),
     kinds.ARMADA_EXECUTOR: ("applicationConfig",),
@@ -112,8 +113,8 @@ def normal_form(manifest: Manifest) -> Json:
         data["metadata"] = {key: value for key, value in metadata.items() if key not in ("name", "namespace")}
     if manifest.type == kinds.NODE:
         data["status"] = {key: dig(manifest.data, "status", key) for key in ("capacity", "allocatable")}
-    if manifest.type in _ARMADA_VALUES and not config_path(data):  # a bare configuration, as Helm values
-        for key in reversed(_ARMADA_VALUES[manifest.type]):
+    if manifest.type in ARMADA_ROOTS and not config_path(data):  # a bare configuration, as Helm values
+        for key in reversed(ARMADA_ROOTS[manifest.type]):
             data = {key: data}
     is_built_in = "." not in manifest.group or manifest.group.endswith(".k8s.io")
     defaults = _BUILT_IN_DEFAULTS | _ROLLING_UPDATES.get(manifest.type, {}) if is_built_in else _DEFAULTS

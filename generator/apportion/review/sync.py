@@ -2,6 +2,7 @@
 
 from pathlib import PurePath
 
+from apportion.cluster.syncers import own_options
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import dig
@@ -36,16 +37,11 @@ def sync_tools(cluster: Cluster) -> set[str]:
     return {tool for kind, tool in SYNCERS.items() if cluster.objects.verdicts(kind)}
 
 
-def argocd_options(manifest: Manifest) -> list[str]:
-    written = dig(manifest.data, "metadata", "annotations", SYNC_OPTIONS)
-    return [option.strip() for option in str(written).split(",")]
-
-
 def is_protected(manifest: Manifest, cluster: Cluster) -> bool:
     """Whether it stays when it leaves Git. Where the tool is unknown, either tool's mark counts."""
     metadata = manifest.data.get("metadata")
     marks = {
-        "argocd": "Prune=false" in argocd_options(manifest),
+        "argocd": "Prune=false" in own_options(manifest),
         "flux": any(dig(metadata, part, _FLUX_PRUNE) == "disabled" for part in ("annotations", "labels")),
     }
     tools = sync_tools(cluster)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from apportion.checks.rules import SYNC_HAZARD
 from apportion.cluster.pools import Pool
-from apportion.cluster.syncers import leaves_target_alone, sync_options
+from apportion.cluster.syncers import SERVER_SIDE, leaves_target_alone, own_options, sync_options
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.findings import Finding
@@ -15,14 +15,12 @@ from apportion.kube.words import listing, plural
 from apportion.review import rules
 from apportion.review.comparison import Comparison, Update
 from apportion.review.risks.bootstrap import keeps_live_target
-from apportion.review.sync import argocd_options
 from apportion.review.wording import NEW_POOL, named, size_of
 
 _DRAIN_FIRST = (
     "lower the quota on it in an earlier change (or set `state: draining`), and let the jobs finish"
 )
 _DRAINED = "it is draining already: see that its last jobs have finished"
-_SERVER_SIDE = "ServerSideApply=true"
 _TAINTS: dict[tuple[str, str], FieldPath] = {
     kinds.COREWEAVE_NODE_POOL: ("spec", "nodeTaints"),
     kinds.NODE: ("spec", "taints"),
@@ -78,9 +76,9 @@ def _starts_to_ignore_target(comparison: Comparison, update: Update) -> Manifest
 def _handed_to_autoscaler(application: Manifest, update: Update, pool: Pool, size: int) -> Iterator[Finding]:
     """Argo CD then sends no targetNodes at all. The live one survives only if it was applied server-side."""
     path = ("spec", "autoscaling")
-    if _SERVER_SIDE not in (*argocd_options(update.old), *sync_options(application)):
+    if SERVER_SIDE not in (*own_options(update.old), *sync_options(application)):
         message = f"the sync that makes pool {pool.name} autoscaled is refused, as it drops targetNodes"
-        hint = f"give the fixed pool the sync option `{_SERVER_SIDE}` in an earlier change"
+        hint = f"give the fixed pool the sync option `{SERVER_SIDE}` in an earlier change"
         yield SYNC_HAZARD.on(update.new, path, message, hint, severity="error")
     elif removed := [change.field for change in update.under("spec") if change.new is None]:
         message = (

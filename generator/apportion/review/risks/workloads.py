@@ -26,10 +26,7 @@ def plugin_not_restarted(comparison: Comparison) -> Iterator[Finding]:
     restarted = {update.new.identity for update in comparison.updated if update.under("spec")}
     for config in edited:
         for plugin in comparison.new.plugins:
-            volumes = (dig(volume, "configMap", "name") for volume in plugin.pod.get("volumes") or ())
-            is_mounted = config.namespace == plugin.manifest.namespace and config.name in volumes
-            reads_it = is_mounted or plugin.pod.get("provisioningConfig") == config.name
-            if reads_it and plugin.manifest.identity not in restarted:
+            if plugin.takes(config) and plugin.manifest.identity not in restarted:
                 message = (
                     f"{plugin.manifest.ref} reads {config.ref} only when a pod starts, and none restarts"
                 )
