@@ -109,6 +109,13 @@ def test_nothing_to_report_and_misuse(repo):
     assert repo.run("report", "nowhere").code == 2
 
 
+def test_a_forgotten_page_name_overwrites_no_manifest(repo):
+    before = repo.write("queues.yaml", [queue("q", {"a": "1"})]).read_bytes()
+    repo.write("flavors.yaml", [flavor("a")])
+    assert repo.run("report", "--html", "queues.yaml", "flavors.yaml").code == 2
+    assert (repo.root / "queues.yaml").read_bytes() == before
+
+
 def test_the_page_is_the_same_each_time_and_needs_nothing_else(fleet):
     pages = []
     for name in ("a.html", "site/b.html"):

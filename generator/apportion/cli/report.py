@@ -32,6 +32,8 @@ def command(output: Output, names: tuple[str, ...], page_file: Path | None, cont
     from apportion.report.systems import assumption
     from apportion.spec.repository import OUT
 
+    if page_file and page_file.is_file() and page_file.suffix.lower() not in (".html", ".htm"):
+        raise click.UsageError(f"--html would overwrite {page_file}; name the page, such as capacity.html")
     known = inputs.rendered_environments()
     paths = [name for name in names if name not in known and (name == "-" or os.path.exists(name))]
     chosen = [name for name in names if name not in paths]
