@@ -78,6 +78,15 @@ def test_the_names_of_risks_get_the_room_that_is_left(compare):
     assert len(out.partition("### Effect")[0]) > GITHUB_LIMIT * 0.75
 
 
+def test_warnings_get_back_the_room_that_shortened_errors_free(compare):
+    old, new = (
+        [flavor("a"), *(queue(f"q{number}", {"a": cpus}, stopPolicy=policy) for number in range(1500))]
+        for cpus, policy in (("4", "None"), ("2", "HoldAndDrain"))
+    )
+    risks = compare(old, new, "--format", "markdown").out.partition("### Effect")[0]
+    assert len(re.findall(r"\bq\d+", risks)) >= 3000
+
+
 def test_shared_risks_keep_their_messages_and_name_their_environments_once(repo):
     for side, cpus in (("old", "4"), ("new", "2")):
         for name in ("east", "west"):

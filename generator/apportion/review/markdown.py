@@ -90,6 +90,10 @@ def _risks(risks: Risks, room: int) -> str:
         )
         levels[key] += 1
         blocks[key] = forms[levels[key]](by_rule[key])
+    for key in sorted(blocks):  # errors first; the last step may have freed room for the others
+        free = room - 100 - sum(_size(block) for other, block in blocks.items() if other != key)
+        fuller = (form(by_rule[key]) for form in forms[: levels[key]])
+        blocks[key] = next((block for block in fuller if _size(block) <= free), blocks[key])
     return "\n### Risks\n" + "".join(blocks.values())
 
 
