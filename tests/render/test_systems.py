@@ -368,6 +368,11 @@ KARPENTER = "provider: karpenter\npools: {p: {nodeClass: EC2NodeClass/a, %s}}"
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
+        ("pools: {p: {flavor: false, tolerate: true}}", "`tolerate` cannot be used"),
+        (
+            "pools: {p: {capacity: {amd.com/cpx_nps4: 8}}}\ndevices: {a: {plugin: amd, pools: [p]}}",
+            "only the mixed",
+        ),
         ("scheduler: armada\nqueues: {a: {weight: 0m}}", "no weight of zero"),
         ("scheduler: armada\nqueues: {a: {weight: 1e900}, b: {}}", "too large"),
         (KARPENTER % "spot: true, labels: {karpenter.sh/capacity-type: on-demand}", "rule out"),
@@ -387,12 +392,30 @@ def test_a_setting_that_cannot_hold_is_an_error(repo, spec, words):
     assert words in errors(repo, spec)
 
 
-def test_a_plugin_that_would_run_where_it_has_no_devices_is_a_warning(repo):
+def test_pods_that_would_run_on_the_wrong_nodes_are_a_warning(repo):
     result = repo.render(f"""
         pools: {{{GPU_POOL}, any: {{}}}}
         devices: {{amd: {{plugin: amd, pools: [h100]}}, iaa: {{plugin: intel-iaa, pools: [any]}}}}
+        spreads: {{s: {{namespace: a, target: Job/a, subsets: [{{pool: any}}]}}}}
     """)
     assert [found["message"] for found in result.findings if found["rule"] == "no-effect"] == [
         "pool h100 has no GPUs for this plugin",
         "pool any has no labels, so the plugin runs on the nodes of other pools too",
+        "pool any has no labels, so this subset's pods may run on other pools",
     ]
+
+
+@pytest.mark.parametrize(
+    ("written", "options"),
+    [
+        ("ServerSideApply=true", "ServerSideApply=true,Prune=false,Delete=false"),
+        ("PruneLast=true", "PruneLast=true,Prune=false,Delete=false"),
+        ("Prune=confirm", "Prune=confirm,Delete=false"),
+        (None, None),
+    ],
+)
+def test_a_patched_sync_option_keeps_the_protection(repo, written, options):
+    key = "argocd.argoproj.io/sync-options"
+    patch = json.dumps({"Namespace": {"metadata": {"annotations": {key: written}}}})
+    namespace = rendered(repo, f"namespaces: {{a: {{}}}}\npatch: {patch}")["Namespace/a"]
+    assert namespace["metadata"]["annotations"].get(key) == options

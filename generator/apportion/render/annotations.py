@@ -16,6 +16,7 @@ PROTECTED = {
     kinds.CRD,
     kinds.KAIWO_QUEUE_CONFIG,
 }
+_KEEP = "Prune=false,Delete=false"
 # A client-side apply stores a copy of the object in an annotation, and those hold 256 KiB in all.
 _LARGEST_CLIENT_SIDE = 200_000
 
@@ -25,11 +26,18 @@ def protect(manifest: Manifest) -> Json:
     if manifest.type not in PROTECTED:
         return manifest.data
     wanted = {
-        SYNC_OPTIONS: "Prune=false,Delete=false",
+        SYNC_OPTIONS: _KEEP,
         COMPARE_OPTIONS: "IgnoreExtraneous",
         f"{FLUX}prune": "disabled",
     }
     return annotate(manifest.data, wanted)
+
+
+def keep_protected(manifest: Manifest) -> Json:
+    """A patch that adds a sync option replaces the annotation, without meaning to end the protection."""
+    if manifest.type in PROTECTED and dig(manifest.data, "metadata", "annotations", SYNC_OPTIONS):
+        return annotate(manifest.data, {SYNC_OPTIONS: _KEEP})
+    return manifest.data
 
 
 def for_content(manifest: Manifest, text: str) -> Json:
@@ -52,6 +60,7 @@ def annotate(data: Json, wanted: dict[str, str]) -> Json:
         if key not in present:
             added[key] = value
         elif key in (SYNC_OPTIONS, COMPARE_OPTIONS) and isinstance(own := present[key], str):
-            options = [option for option in value.split(",") if option.partition("=")[0] not in own]
+            said = {option.partition("=")[0].strip() for option in own.split(",")}
+            options = [option for option in value.split(",") if option.partition("=")[0] not in said]
             added[key] = ",".join(filter(None, [own, *options]))
     return data | {"metadata": data["metadata"] | {"annotations": present | added}}

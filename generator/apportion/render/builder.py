@@ -90,7 +90,7 @@ class Builder(Values):
         text: str | None = None,
         patched_by: Sequence[FieldPath] = (),
     ) -> Rendered:
-        """Take an object into the output: protected first, so that a patch has the last word."""
+        """Take an object into the output: protected first, so that a patch can undo that."""
         manifest.origin = origin
         rendered = Rendered(manifest, origin, folder, text)
         rendered.change(annotations.protect(manifest))
@@ -101,6 +101,8 @@ class Builder(Values):
             else:
                 message = "this patch leaves the object without an apiVersion or a kind"
                 self.findings.append(BAD_VALUE.at(patch.origin.locate(()), message, "leave those alone"))
+        if origin.patches:
+            rendered.change(annotations.keep_protected(rendered.manifest))
         self.objects.append(rendered)
         return rendered
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from apportion.kube.documents import to_flow, to_yaml
@@ -20,6 +21,7 @@ AMD_IMAGE = "docker.io/rocm/k8s-device-plugin:1.31.0.9"
 
 _INTEL_KEYS = ("mode", "perNode", "initImage", "provisioning")
 _NVIDIA_KEYS = ("rename", "mig", "runtimeClass")
+_AMD_PARTITION = re.compile(r"amd\.com/\w+_nps\d")
 _POD = ("spec", "template", "spec")
 _FIELDS: Fields = {
     ("metadata", "namespace"): ("namespace",),
@@ -94,6 +96,10 @@ def _nvidia(builder: Builder, path: FieldPath, device: model.Device, pools: list
 
 def _amd(builder: Builder, path: FieldPath, device: model.Device, pools: list[Pool]) -> None:
     builder.refuse(path, device, (*_INTEL_KEYS, *_NVIDIA_KEYS, "share"), "this is AMD's plugin")
+    for pool in pools:
+        if device.partitions != "mixed" and any(map(_AMD_PARTITION.fullmatch, pool.capacity)):
+            message = f"pool {pool.name} has GPU partitions, which only the mixed strategy advertises by name"
+            builder.report(rules.CONFLICT, (*path, "partitions"), message, "set `partitions: mixed`")
     config_map = _config_map(builder, path, device, {"RESOURCE_NAMING_STRATEGY": device.partitions})
     variables = {
         "image": device.image or AMD_IMAGE,

@@ -79,7 +79,12 @@ def _seconds(builder: Builder, path: FieldPath, written: str) -> int:
     match = _DURATION.fullmatch(written.strip().lower())
     seconds = int(match[1] or 0) * 60 + int(match[2] or 0) if match else 0
     if not seconds:
-        builder.report(rules.BAD_VALUE, path, f"{written} is not a time above zero", "write it as 30s or 2m")
+        builder.report(
+            rules.BAD_VALUE,
+            path,
+            f"{written} is not a time above zero in seconds or minutes",
+            "write it as 30s or 2m",
+        )
     return seconds
 
 
@@ -88,6 +93,9 @@ def _subset(builder: Builder, path: FieldPath, subset: model.Subset) -> Json:
     name = subset.name or "-".join(filter(None, (subset.pool, subset.zone)))
     if not name:
         builder.report(rules.MISSING_KEY, path, "a subset needs a `pool`, a `zone` or a `name`", "add one")
+    if pool and not pool.labels and len(builder.pools) > 1:
+        message = f"pool {pool.name} has no labels, so this subset's pods may run on other pools"
+        builder.report(rules.NO_EFFECT, (*path, "pool"), message, "give the pool `labels`")
     for key in subset.labels.keys() & pool.labels.keys() if pool else ():
         if pool and subset.labels[key] != pool.labels[key]:
             message = f"the nodes of pool {pool.name} have {key}={pool.labels[key]}"

@@ -116,6 +116,9 @@ def render_shared(builder: Builder, dialect: Dialect, *, standalone: bool) -> No
             variables["taints"] = pool.taints if standalone else []
             variables |= {"tolerations": [*pool.entry.tolerations, *own], "topology": pool.entry.topology}
             builder.add("kueue/resource-flavor.yaml.j2", ("pools", name), _FLAVOR, variables)
+        else:
+            why = "this pool's flavor is not rendered from here"
+            builder.refuse(("pools", name), pool.entry, ("tolerate", "tolerations", "topology"), why)
     for name, priority in builder.spec.priorities.items():
         variables = {"api_version": dialect.api_version, "name": name}
         variables |= {"value": priority.value, "description": priority.description}

@@ -1,14 +1,13 @@
 """Limits on users' templates, which may come from an untrusted pull request."""
 
 import contextlib
-import resource
 import signal
-import sys
 import time
 from collections.abc import Iterator
 
+from apportion.kube.memory import capped_memory
+
 MAX_SECONDS = 10
-MAX_MEMORY = 2**29
 MAX_OUTPUT = 64 * 2**20
 
 
@@ -27,18 +26,14 @@ class Budget:
         """Raises TimeLimit or MemoryError in code that takes too much of either."""
         if self._seconds <= 0:
             raise TimeLimit
-        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        if sys.platform == "linux" and soft == resource.RLIM_INFINITY:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-            resource.setrlimit(resource.RLIMIT_DATA, (2 * peak + MAX_MEMORY, hard))
         handler, started = signal.signal(signal.SIGPROF, _interrupt), time.process_time()
         signal.setitimer(signal.ITIMER_PROF, self._seconds)
         try:
-            yield
+            with capped_memory():
+                yield
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.signal(signal.SIGPROF, handler)
-            resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
             self._seconds -= time.process_time() - started
 
     def output(self, text: str) -> str:

@@ -198,7 +198,7 @@ class Layers:
 
     def _removes_nothing(self, location: Location, what: str, hint: str) -> None:
         if self.complete:
-            message = f"{what} is empty, and no earlier layer sets it"
+            message = f"{what} is empty, and there is nothing inherited to remove"
             self.findings.append(rules.NULL_REMOVES_NOTHING.at(location, message, hint))
 
 
