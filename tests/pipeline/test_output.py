@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -215,11 +216,11 @@ def test_a_closed_pipe_ends_quietly(repo):
     assert repo.run("render", "--check").code == 0
 
 
-def test_a_real_write_failure_names_the_file(repo):
+def test_a_real_write_failure_names_the_folder(repo):
     repo.write("environments/test.yaml", f"version: 1{SPEC}")
     limit = "import resource, sys; sys.dont_write_bytecode = True; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))"
     code, output = finish(start(repo, "render", before=limit))
-    assert (code, "nothing in out/ was changed\n  --> out/test/" in output) == (1, True), output
+    assert (code, "nothing in out/ was changed\n  --> out/test" in output) == (1, True), output
     assert repo.files() == {}
 
 
@@ -249,3 +250,51 @@ def test_a_spec_given_to_the_wrong_command_gets_a_pointer(repo):
     repo.render(SPEC)
     assert "apportion render" in repo.run("validate", "environments/test.yaml").out
     assert "did you mean test?" in repo.run("render", "environments/test.yaml").err
+
+
+def unprivileged(repo, *arguments):
+    """Root heeds permissions only once it has given up the right to override them."""
+    drop = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    if drop and (not shutil.which("setpriv") or subprocess.run([*drop, "true"], check=False).returncode):
+        pytest.skip("needs a user other than root, or setpriv")
+    command = [*drop, sys.executable, "-c", "from apportion.cli import main; main()", *arguments]
+    return subprocess.run(command, cwd=repo.root, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(
+    ("folder", "mode"),
+    [
+        ("out", 0o555),
+        ("out/test", 0o555),
+        ("out/old/manifests", 0o555),
+        ("environments", 0),
+        ("environments/extra/more", 0),
+    ],
+)
+def test_a_folder_that_is_closed_to_us_changes_nothing(repo, folder, mode):
+    repo.write("environments/extra/a.yaml", "")
+    repo.write("environments/extra/more/b.yaml", "")
+    repo.render(f"{SPEC}include: [extra]")
+    repo.render(SPEC, name="old")
+    (repo.root / "environments/old.yaml").unlink()
+    repo.write("environments/test.yaml", f"version: 1{RENAMED}include: [extra]")
+    before = repo.files()
+    (repo.root / folder).chmod(mode)
+    result = unprivileged(repo, "render", "--prune")
+    (repo.root / folder).chmod(0o755)
+    assert (result.returncode, "error[file-system]" in result.stdout) == (1, True), result
+    assert repo.files() == before
+
+
+def test_validate_does_not_pass_over_an_environment_that_lost_its_context(repo):
+    repo.render(SPEC)
+    assert (
+        repo.run("-C", repo.root / "out/test/manifests", "validate", ".", "--format", "json").json[
+            "assumedVersions"
+        ]
+        is None
+    )
+    (repo.root / "out/test/context.yaml").unlink()
+    result = repo.report("validate").json
+    assert (result["objects"], bool(result["assumedVersions"])) == (len(repo.objects()), True)
+    assert repo.run("report").code == 0

@@ -167,3 +167,14 @@ def test_a_templated_secret_is_not_quoted(repo):
     repo.render("include: [extra]")
     result = repo.run("render")
     assert (result.code, "a.yaml.j2:4" in result.out, "hunter2" in result.out) == (1, True, False)
+
+
+def test_a_linked_folder_within_an_included_one_is_included(repo):
+    repo.write("shared/a.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: shared}")
+    extra = repo.write("environments/extra/empty.yaml", "").parent
+    (extra / "link").symlink_to("../../shared")
+    (extra / "loop").symlink_to(".")
+    assert repo.render("include: [extra]").code == 0
+    assert list(repo.objects()) == ["Namespace/shared"]
+    (extra / "away").symlink_to("../../..")
+    assert repo.render("include: [extra]").rules() == ["outside-repository"]

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from apportion.cluster.context import Context
 from apportion.kube.documents import read_documents
@@ -47,12 +47,13 @@ class Files(Struct):
 
 def rendered_environments() -> list[str]:
     """The environments in out/."""
-    return sorted(path.parent.name for path in Path(OUT).glob(f"*/{CONTEXT}") if path.parent.name[0] != ".")
+    parts = (path for part in (CONTEXT, "manifests") for path in Path(OUT).glob(f"*/{part}"))
+    return sorted({path.parent.name for path in parts if path.parent.name[0] != "."})
 
 
 def read_environment(name: str) -> Inputs:
     """An environment of out/."""
-    return read_paths([f"{OUT}/{name}"])
+    return structs.replace(read_paths([f"{OUT}/{name}"]), name=name)
 
 
 def read_paths(paths: Sequence[str], context: str | None = None) -> Inputs:
@@ -69,7 +70,8 @@ def read_paths(paths: Sequence[str], context: str | None = None) -> Inputs:
 def find_clusters(paths: Sequence[str], context: str | None = None) -> list[Files]:
     """Sort files into clusters: one for each folder with a context.yaml, which all other files join."""
     found = dict.fromkeys(file for path in paths for file in walk(os.path.normpath(path)))
-    beside = (os.path.normpath(f"{path}/../{CONTEXT}") for path in paths if Path(path).name == "manifests")
+    synced = (path for path in paths if os.path.abspath(path).endswith("/manifests"))
+    beside = (os.path.normpath(f"{path}/../{CONTEXT}") for path in synced)
     named = (file for file in found if file.endswith(CONTEXT) and Path(file).name == CONTEXT)
     contexts = sorted(set(filter(_is_context, [*named, *beside])))
     clusters = {

@@ -18,6 +18,7 @@ from apportion.render.files import KUSTOMIZATION, is_generated
 from apportion.spec.repository import OUT
 
 STAGING = f"{OUT}/.staging"
+_UNCHANGED = f"so nothing in {OUT}/ was changed"
 
 
 class Plan(Struct):
@@ -72,22 +73,20 @@ def _compare(file: str, path: str, files: dict[str, bytes], result: Plan) -> boo
 
 def stage(change: Plan, files: dict[str, bytes]) -> None:
     paths = [*change.create, *change.replace]
-    for folder in {os.path.dirname(path) for path in (*paths, *change.remove)}:
-        target = f"{change.folder}/{folder}"
-        if os.path.isdir(target) and not os.access(target, os.W_OK):  # found now, nothing is half done
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), target)
-        os.makedirs(f"{STAGING}/{change.name}/{folder}", exist_ok=True)
-    for path in paths:
-        try:
+    try:
+        for folder in {os.path.dirname(path) for path in paths}:
+            os.makedirs(f"{STAGING}/{change.name}/{folder}", exist_ok=True)
+        for path in paths:
             with open(f"{STAGING}/{change.name}/{path}", "xb") as stream:
                 stream.write(files[path])
-        except OSError as error:
-            message = f"{error.strerror}, so nothing in {OUT}/ was changed"
-            raise OSError(error.errno, message, f"{change.folder}/{path}") from None
+    except OSError as error:
+        raise OSError(error.errno, f"{error.strerror}, {_UNCHANGED}", change.folder) from None
 
 
 def commit(changes: list[Plan]) -> None:
     """Move the staged files in, each atomically: the listing after what it lists, and removals last."""
+    for change in changes:
+        _check_writable(change)
     with uninterrupted():
         for change in changes:
             if change.create and not os.path.isdir(change.folder):
@@ -103,6 +102,16 @@ def commit(changes: list[Plan]) -> None:
             for folder in {os.path.dirname(path) for path in change.remove}:
                 with contextlib.suppress(OSError):  # only while they are empty
                     os.removedirs(f"{change.folder}/{folder}")
+
+
+def _check_writable(change: Plan) -> None:
+    """Found before the first move, nothing is left half done."""
+    paths = (*change.create, *change.replace, *change.remove)
+    for folder in sorted({f"{change.folder}/{path}".rpartition("/")[0] for path in paths}):
+        while not os.path.isdir(folder):
+            folder = os.path.dirname(folder)
+        if not os.access(folder, os.W_OK):
+            raise PermissionError(errno.EACCES, f"the folder is read-only, {_UNCHANGED}", folder)
 
 
 @contextlib.contextmanager

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from apportion.kube import kinds
@@ -16,7 +15,7 @@ from apportion.render.origin import SpecOrigin
 from apportion.render.templates import Templates, template_name
 from apportion.spec import rules
 from apportion.spec.layers import Include, Layers
-from apportion.spec.repository import read_inside
+from apportion.spec.repository import files_below, read_inside
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".j2")
 
@@ -55,11 +54,7 @@ def _files(include: Include) -> Iterator[str]:
     if not os.path.isdir(include.path):
         yield include.path
         return
-    found = sorted(
-        path.as_posix()
-        for path in Path(include.path).rglob("*")
-        if path.suffix.lower() in _SUFFIXES and not path.is_dir()
-    )
+    found = [path for path in files_below(include.path, include.origin) if path.lower().endswith(_SUFFIXES)]
     if not found:
         message = f"the folder {include.path} holds no manifests"
         raise Refusal(rules.UNDEFINED.at(include.origin.locate(()), message, "check the path"))

@@ -12,7 +12,7 @@ from apportion.kube.findings import Finding, Location, Refusal, near_match
 from apportion.kube.rules import LIMIT
 from apportion.kube.source import Source
 from apportion.render import engine, rules, sandbox
-from apportion.spec.repository import TEMPLATES, read_inside
+from apportion.spec.repository import TEMPLATES, files_below, read_inside
 
 
 def template_name(source: Source) -> str:
@@ -24,13 +24,12 @@ class Templates:
 
     def __init__(self) -> None:
         folder = Path(TEMPLATES)
-        paths = [] if folder.resolve() == engine.BUILT_IN else sorted(folder.rglob("*.*"))
-        names = (path.relative_to(folder).as_posix() for path in paths)
+        is_own = folder.is_dir() and folder.resolve() != engine.BUILT_IN
+        names = [path.partition("/")[2] for path in files_below(TEMPLATES)] if is_own else []
         self.own = {
             name: read_inside(f"{TEMPLATES}/{name}")
             for name in names
-            if (name.endswith(".j2") or f"{name}.j2" in engine.built_in_names())
-            and not (folder / name).is_dir()
+            if name.endswith(".j2") or f"{name}.j2" in engine.built_in_names()
         }
         self._involved: dict[str, bool] = {}
         self._budget = sandbox.Budget()

@@ -19,7 +19,7 @@ Drafts = Mapping[str, Source]  # files that are not written yet, by their real p
 def spec_files() -> dict[str, str]:
     """The spec file of each environment."""
     files: dict[str, str] = {}
-    for path in sorted(Path(ENVIRONMENTS).glob("*.*")):
+    for path in sorted(Path(ENVIRONMENTS).iterdir()) if os.path.lexists(ENVIRONMENTS) else ():
         if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".") and not path.is_dir():
             if path.stem in files:
                 message = f"{files[path.stem]} and {path} both define the environment {path.stem}"
@@ -37,6 +37,18 @@ def confine(path: str, named_by: Origin | None = None) -> str:
     raise Refusal(
         rules.OUTSIDE_REPOSITORY.at(_blame(path, named_by), f"{path} leads out of the repository", hint)
     )
+
+
+def files_below(folder: str, named_by: Origin | None = None) -> list[str]:
+    """Every file in and below a folder, through links too. Unlike a glob, it fails on what it cannot list."""
+    files, seen, pending = [], set(), [folder]
+    for path in pending:
+        if not os.path.isdir(path):
+            files.append(path)
+        elif (real := confine(path, named_by)) not in seen:
+            seen.add(real)
+            pending += (f"{path}/{name}" for name in sorted(os.listdir(path)) if name != ".git")
+    return sorted(files)
 
 
 def read_inside(path: str, named_by: Origin | None = None, drafts: Drafts | None = None) -> Source:
