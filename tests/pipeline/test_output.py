@@ -298,3 +298,10 @@ def test_validate_does_not_pass_over_an_environment_that_lost_its_context(repo):
     result = repo.report("validate").json
     assert (result["objects"], bool(result["assumedVersions"])) == (len(repo.objects()), True)
     assert repo.run("report").code == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="file names are UTF-8 under any locale")
+def test_a_path_that_the_locale_cannot_spell_is_a_finding(repo):
+    repo.write("environments/test.yaml", "version: 1\ninclude: [extra/é.yaml]")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "PYTHONUTF8=1" in finish(start(repo, "render", env=ascii_only))[1]

@@ -120,6 +120,24 @@ def test_a_likely_slip_is_a_warning(repo, spec, words):
     assert words in f"{finding['message']} {finding['hint']}"
 
 
+def test_faults_in_included_files_come_in_the_same_run_as_the_specs(repo):
+    repo.write("environments/extra/a.yaml.j2", "a: {{ nope }}")
+    repo.write("environments/extra/b.yaml.j2", "{% if %}")
+    repo.write("environments/extra/c.yaml", "a: [")
+    findings = repo.render("queus: {}\ninclude: [extra]").findings
+    assert sorted((found["file"].rpartition("/")[2], found["rule"]) for found in findings) == [
+        ("a.yaml.j2", "broken-template"),
+        ("b.yaml.j2", "broken-template"),
+        ("c.yaml", "syntax"),
+        ("test.yaml", "unknown-key"),
+    ]
+
+
+def test_a_file_name_that_is_not_text_names_no_environment(repo):
+    repo.write("environments/a\tb.yaml", "version: 1")
+    assert repo.report("render").rules() == ["bad-value"]
+
+
 def test_only_the_first_of_very_many_typos_are_searched_for(repo):
     queues = {f"q{index}": {"cohort": "compnay"} for index in range(150)}
     hints = [found["hint"] for found in repo.render(f"cohorts: {{company: {{}}}}\nqueues: {queues}").findings]

@@ -44,10 +44,13 @@ def _build(name: str, file: str, drafts: Drafts | None, result: Build) -> None:
     included = includes.read(environment.layers, templates, findings)
     crds = pinned_crds(findings)
     findings += templates.check()
+    builder = Builder(environment, templates, crds)
     if has_errors(findings):
+        includes.render(builder, included)  # their faults do not follow from the spec's
+        findings += builder.findings
         return
 
-    builder = result.builder = Builder(environment, templates, crds)
+    result.builder = builder
     render_all(builder, included)
     texts = object_files(builder)
     if has_errors(builder.findings):  # the gate would only report what follows from those

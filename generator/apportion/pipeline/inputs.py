@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from msgspec import Struct, field, structs
+from msgspec import Struct, field
 
 from apportion.cluster.context import Context
 from apportion.kube.documents import read_documents
@@ -49,11 +49,6 @@ def rendered_environments() -> list[str]:
     """The environments in out/."""
     parts = (path for part in (CONTEXT, "manifests") for path in Path(OUT).glob(f"*/{part}"))
     return sorted({path.parent.name for path in parts if path.parent.name[0] != "."})
-
-
-def read_environment(name: str) -> Inputs:
-    """An environment of out/."""
-    return structs.replace(read_paths([f"{OUT}/{name}"]), name=name)
 
 
 def read_paths(paths: Sequence[str], context: str | None = None) -> Inputs:

@@ -21,6 +21,9 @@ def spec_files() -> dict[str, str]:
     files: dict[str, str] = {}
     for path in sorted(Path(ENVIRONMENTS).iterdir()) if os.path.lexists(ENVIRONMENTS) else ():
         if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".") and not path.is_dir():
+            if not path.stem.isprintable():
+                message = "the name of this file cannot be that of an environment"
+                raise Refusal(rules.BAD_VALUE.at(Location(str(path), 1), message, "rename it"))
             if path.stem in files:
                 message = f"{files[path.stem]} and {path} both define the environment {path.stem}"
                 raise Refusal(rules.CONFLICT.at(Location(str(path), 1), message, "remove or rename one"))
@@ -30,7 +33,11 @@ def spec_files() -> dict[str, str]:
 
 def confine(path: str, named_by: Origin | None = None) -> str:
     """The real place of a path, from the root. Refuses one that leads out of the repository or into .git."""
-    real, root = Path(os.path.realpath(path)), Path.cwd()
+    try:
+        real, root = Path(os.path.realpath(path)), Path.cwd()
+    except UnicodeEncodeError:
+        message, hint = f"this locale cannot name the file {path}", "use a UTF-8 locale, or set PYTHONUTF8=1"
+        raise Refusal(rules.BAD_VALUE.at(_blame(path, named_by), message, hint)) from None
     if real.is_relative_to(root) and ".git" not in map(str.lower, real.relative_to(root).parts):
         return real.relative_to(root).as_posix()
     hint = "name a file that is in the repository, and not a link out of it"
