@@ -138,6 +138,19 @@ def test_a_file_name_that_is_not_text_names_no_environment(repo):
     assert repo.report("render").rules() == ["bad-value"]
 
 
+def test_a_padded_number_is_octal_only_in_a_patch(repo):
+    result = repo.render("""
+        priorities:
+          a: {patch: {WorkloadPriorityClass: {value: 0100}}, value: 1}
+          b: {value: 0100}
+        pools: {p: {nodes: 010, capacity: {cpu: 010}}}
+        queues: {q: {namespaces: [q], quota: {p: 100%}}}
+    """)
+    assert result.code == 0, result
+    assert [repo.objects()[f"WorkloadPriorityClass/{name}"]["value"] for name in "ab"] == [64, 100]
+    assert 'nominalQuota: "100"' in repo.read("out/test/manifests/clusterqueue-q.yaml")
+
+
 def test_only_the_first_of_very_many_typos_are_searched_for(repo):
     queues = {f"q{index}": {"cohort": "compnay"} for index in range(150)}
     hints = [found["hint"] for found in repo.render(f"cohorts: {{company: {{}}}}\nqueues: {queues}").findings]

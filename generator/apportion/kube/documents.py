@@ -21,7 +21,7 @@ def read_documents(source: Source, findings: list[Finding], *, keys_as_typed: bo
     """The YAML or JSON documents of a source, with None for an empty one.
 
     Repeated keys go to `findings`; any other fault raises a Refusal. With `keys_as_typed`, for our own
-    files, a key such as `y` or `010` stays the text that it is.
+    files, a key such as `y` stays the text that it is, and so does `010` anywhere outside a patch.
     """
     documents = _read_json(source) if _JSON_START.match(source.text) else read_plain(source.text)
     if documents is not None:

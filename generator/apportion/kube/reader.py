@@ -1,6 +1,7 @@
 """The reference YAML reader: libyaml's events, built into data by Kubernetes' rules."""
 
 import base64
+import re
 from typing import Any
 
 import yaml
@@ -21,6 +22,7 @@ _CAUSES = {
     "{{": "quote text that starts with {; render a Helm template before reading it",
     "": "check the indentation, brackets and quotes here and on the line above",
 }
+_PADDED_NUMBER = re.compile(r"-?0[0-9]+")
 _TAG = "tag:yaml.org,2002:"
 _TAGGED_TYPES: dict[str, list[type]] = {
     "int": [int],
@@ -38,6 +40,7 @@ class Reader:
         self.events = yaml.parse(source.text, yaml.CBaseLoader)
         self.anchors: dict[str, Any] = {}
         self.aliased_values = 0
+        self.reads_octal = not keys_as_typed  # in our own files, only within a patch
 
     def documents(self) -> list[Any]:
         try:
@@ -57,7 +60,8 @@ class Reader:
     def _value(self, event: Any, depth: int) -> Any:
         value: Any
         if type(event) is events.ScalarEvent:
-            value = self._scalar(event, as_value)
+            is_decimal = not self.reads_octal and _PADDED_NUMBER.fullmatch(event.value)
+            value = event.value if is_decimal else self._scalar(event, as_value)
         elif type(event) is events.AliasEvent:
             if event.anchor not in self.anchors:
                 hint = "define the anchor first, or quote text that starts with *"
@@ -87,7 +91,9 @@ class Reader:
                 message = f"the key {key} is already set on line {lines[key]}"
                 self.findings.append(rules.REPEATED_KEY.at(self._at(event), message, "keep one of the two"))
             lines[key] = self._line(event)
+            outer, self.reads_octal = self.reads_octal, self.reads_octal or key == "patch"
             mapping[key] = self._value(next(self.events), depth)
+            self.reads_octal = outer
         return mapping
 
     def _merge(self, mapping: Json, event: Any, merged: Any) -> None:
