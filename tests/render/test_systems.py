@@ -283,6 +283,20 @@ def test_a_spread_takes_selectors_and_tolerations_from_pools(repo):
     assert "| h100-z1 | 50% | 3 |\n| cpu | none | 2 |" in repo.read("out/test/README.md")
 
 
+def test_a_subset_keeps_a_draining_pool_from_emptying_until_it_is_capped(repo):
+    spec = """
+        pools: {old: {labels: {pool: old}, state: draining}, new: {labels: {pool: new}}}
+        spreads: {chat: {namespace: default, target: Deployment/chat, subsets: [{pool: old, max: 5}, {pool: new}]}}
+    """
+    assert repo.render(spec).rules("warning") == ["subset-without-nodes"]
+    assert repo.render(spec.replace("max: 5", "max: 0")).rules("warning") == []
+
+
+def test_an_old_kaiwo_says_where_its_default_topology_comes_from(repo):
+    spec = KAIWO.replace('{kueue: "0.12"}', '{kueue: "0.12", kaiwo: "0.1.9"}')
+    assert "gives that topology to every flavor" in errors(repo, spec)
+
+
 def test_a_subset_on_promised_gpus_points_to_set_aside(repo):
     result = repo.render(f"""
         pools: {{{GPU_POOL}}}

@@ -157,6 +157,19 @@ def test_only_the_first_of_very_many_typos_are_searched_for(repo):
     assert hints == ["did you mean company?"] * 100 + ["declare it, or use company"] * 50
 
 
+def test_a_missing_base_hides_only_what_it_might_supply(repo):
+    result = repo.render("""
+        extends: [base/gone.yaml]
+        priorities: {high: {description: from the base}}
+        pools: {own: {capacity: {memory: 512GB}}}
+        queues: {a: {cohort: inherited, quota: {inherited: 50%, own: 50%}}}
+    """)
+    assert [(found["line"], found["rule"]) for found in result.findings] == [
+        (2, "undefined-name"),
+        (4, "bad-value"),
+    ]
+
+
 def test_a_link_out_of_the_repository_is_not_read(new_repo):
     repo, elsewhere = new_repo(), new_repo()
     secret = elsewhere.write("secret.yaml", "password: hunter2")

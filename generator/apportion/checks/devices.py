@@ -115,21 +115,22 @@ def _unselected(cluster: Cluster, plugin: Plugin) -> Iterator[Finding]:
 
 
 def overlapping(cluster: Cluster) -> Iterator[Finding]:
-    families: dict[str, list[Plugin]] = {}
+    families: dict[str, list[tuple[Plugin, set[Pool]]]] = {}
     for plugin in cluster.plugins:
+        hosts = [pool for pool in cluster.pools if _runs_on(plugin, pool)]
         earlier = families.setdefault(plugin.family, [])
-        for other in earlier:
-            if finding := _overlap(cluster, other, plugin):
+        for other, taken in earlier:
+            if finding := _overlap(cluster, other, plugin, [pool for pool in hosts if pool in taken]):
                 yield finding
                 break
-        earlier.append(plugin)
+        earlier.append((plugin, set(hosts)))
         if plugin.family == "nvidia":
-            yield from _already_provided(cluster, plugin)
+            yield from _already_provided(cluster, plugin, hosts)
 
 
-def _already_provided(cluster: Cluster, plugin: Plugin) -> Iterator[Finding]:
+def _already_provided(cluster: Cluster, plugin: Plugin, hosts: list[Pool]) -> Iterator[Finding]:
     report = partial(rules.PLUGIN_OVERLAP.on, plugin.manifest, ("metadata", "name"))
-    pools = [pool for pool in cluster.pools if (pool.has_gpus or not pool.node) and _runs_on(plugin, pool)]
+    pools = [pool for pool in hosts if pool.has_gpus or not pool.node]
     if managed := [pool.title for pool in pools if pool.provider == "coreweave"]:
         yield report(
             f"CoreWeave already runs NVIDIA's plugin on {listing(managed, most=3)}", "remove this one"
@@ -140,16 +141,10 @@ def _already_provided(cluster: Cluster, plugin: Plugin) -> Iterator[Finding]:
             yield report(f"{policy.ref} has the GPU Operator run the same plugin", hint, severity="warning")
 
 
-def _overlap(cluster: Cluster, first: Plugin, second: Plugin) -> Finding | None:
+def _overlap(cluster: Cluster, first: Plugin, second: Plugin, hosts: list[Pool]) -> Finding | None:
     """It is certain on nodes that we know, or where one selector implies the other and no nodes are known."""
     both = [one + other for one in first.terms for other in second.terms]
-    shared = [
-        pool.title
-        for pool in cluster.pools
-        if _runs_on(first, pool)
-        and _runs_on(second, pool)
-        and (pool.matches(both) or _same_ground(pool, first, second))
-    ]
+    shared = [pool.title for pool in hosts if pool.matches(both) or _same_ground(pool, first, second)]
     if not shared and (
         cluster.pools or not (_implies(first.terms, second.terms) or _implies(second.terms, first.terms))
     ):

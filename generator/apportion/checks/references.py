@@ -7,6 +7,7 @@ from apportion.checks import rules
 from apportion.checks.wording import at, suggest
 from apportion.cluster.configuration import configurations
 from apportion.cluster.jobs import PRIORITY_LABEL, QUEUE_LABEL, TEMPLATES
+from apportion.cluster.kaiwo import DEFAULT_TOPOLOGY, forces_topology
 from apportion.cluster.placement_kueue import BUILT_IN_PRIORITIES
 from apportion.cluster.queues import PROVISIONING_CONTROLLER
 from apportion.cluster.view import Cluster
@@ -86,6 +87,12 @@ def queue_references(cluster: Cluster) -> Iterator[Finding]:
     for flavor in flavors.values():
         if flavor.topology:
             effect = f"no queue with flavor {flavor.name} admits anything"
+            if (
+                cluster.kaiwo
+                and flavor.topology == DEFAULT_TOPOLOGY
+                and forces_topology(cluster.context.versions)
+            ):
+                effect += "; this release of Kaiwo gives that topology to every flavor without one"
             yield from missing(
                 cluster, flavor.manifest, ("spec", "topologyName"), kinds.TOPOLOGY, flavor.topology, effect
             )

@@ -50,6 +50,9 @@ def _without_nodes(
         message = f"{who} fits no node, so {effect} ({reason})"
         hint = "add the toleration to the subset, or select other nodes"
         yield report(path[:-1], message, hint, severity="error" if certain else None)
+    elif pools and all(pool.draining for pool in pools):
+        message = f"{who} still sends new pods to {listing(pool.title for pool in pools)}, which is draining"
+        yield report(path, message, "cap the subset at 0, or remove it")
 
 
 def _contradicted(term: list[Json]) -> str | None:

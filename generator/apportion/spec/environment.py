@@ -3,9 +3,10 @@
 from msgspec import Struct
 
 from apportion.kube.findings import Finding, Refusal, has_errors
+from apportion.kube.versions import Versions
 from apportion.spec import rules
 from apportion.spec.layers import Layers
-from apportion.spec.model import Spec
+from apportion.spec.model import Quota, Spec
 from apportion.spec.pools import Pool, resolve_pool
 from apportion.spec.references import check_references
 from apportion.spec.repository import Drafts
@@ -19,6 +20,7 @@ class Environment(Struct):
     layers: Layers
     spec: Spec
     pools: dict[str, Pool]  # without the absent ones
+    quotas: dict[str, dict[HolderKey, Quota]]  # by pool, as written
     grants: dict[str, dict[HolderKey, Grant]]  # by pool
 
 
@@ -26,34 +28,33 @@ def load_environment(
     name: str, file: str, findings: list[Finding], drafts: Drafts | None = None
 ) -> Environment:
     """Resolve as much as can be. Faults go to `findings`; one that leaves nothing to work on is a Refusal."""
-    found: list[Finding] = []
-    try:
-        layers = Layers(file, found, drafts)
-        # Without its version the rest of a spec can still be judged.
-        if "version" not in layers.data and layers.complete:
-            found.append(
-                rules.MISSING_KEY.at(layers.locate(()), "the spec has no version", "add `version: 1`")
-            )
-        spec = conform({"version": 1} | layers.data, Spec, layers, found)
-        if problems := list(check_versions(spec.versions, layers)):
-            found += problems
-            spec.versions = type(spec.versions)()
-        if not layers.complete:
-            raise Refusal()
-    finally:
-        findings += found
-
+    layers = Layers(file, findings, drafts)
     values = Values(layers)
+    if "version" not in layers.data:
+        values.report(rules.MISSING_KEY, (), "the spec has no version", "add `version: 1`")
+    try:
+        spec = conform({"version": 1} | layers.data, Spec, layers, values.findings)
+    except Refusal:
+        raise Refusal(*values.findings) from None
+    if problems := list(check_versions(spec.versions, layers)):
+        values.findings += problems
+        spec.versions = Versions()
+
     check_references(spec, layers.data, values)
     pools = {
         name: resolve_pool(name, spec, values) for name, pool in spec.pools.items() if pool.state != "absent"
     }
-    sizes_may_be_lost = has_errors(f for f in found + values.findings if f.rule != rules.UNKNOWN_SIZE.name)
+    # A fault that may only follow from another is left for the next run.
+    doubtful = set()
+    if has_errors(f for f in findings + values.findings if f.rule != rules.UNKNOWN_SIZE.name):
+        doubtful = {rules.UNKNOWN_SIZE.name}
     quotas = quotas_by_pool(spec)
     grants = {
         name: divide(pool, quotas.get(name, {}), spec.unmetered, values) for name, pool in pools.items()
     }
     for key, expectation in spec.expect.items():
         values.resources(("expect", key, "requests"), expectation.requests)
-    findings += (f for f in values.findings if not (sizes_may_be_lost and f.rule == rules.UNKNOWN_SIZE.name))
-    return Environment(name, layers, spec, pools, grants)
+    if not layers.complete:  # the layer that could not be read may supply what is lacking
+        doubtful = {f.rule for f in values.findings} - {rules.UNKNOWN_KEY.name, rules.BAD_VALUE.name}
+    findings += (finding for finding in values.findings if finding.rule not in doubtful)
+    return Environment(name, layers, spec, pools, quotas, grants)

@@ -8,12 +8,12 @@ from apportion.spec import model
 from apportion.spec.amounts import Portion, parse_portion
 from apportion.spec.environment import Environment
 from apportion.spec.pools import Pool
-from apportion.spec.shares import HolderKey, quotas_by_pool
+from apportion.spec.shares import HolderKey
 
 
 def working(environment: Environment, key: HolderKey, pool_name: str, field: str, resource: str) -> list[str]:
     """How one quantity comes about. `field` is nominal, borrow or lend."""
-    pool, quotas = environment.pools[pool_name], quotas_by_pool(environment.spec)[pool_name]
+    pool, quotas = environment.pools[pool_name], environment.quotas[pool_name]
     written: model.Amount | None = getattr(quotas[key], field)
     result = (getattr(environment.grants[pool_name][key], field) or {}).get(resource)
     if pool.draining:
