@@ -1,6 +1,8 @@
 """The command line: a module per command that parses options, calls and prints."""
 
+import atexit
 import contextlib
+import gc
 import io
 import sys
 from importlib import import_module
@@ -63,5 +65,8 @@ def main(ctx: click.Context, directory: Path | None) -> None:
 
     Exits with 0 if all is well, 1 if there are errors, and 2 on misuse.
     """
+    # Manifests are many small objects with no cycles, so collect seldom, and not at all on the way out.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if directory:
         ctx.with_resource(contextlib.chdir(directory))

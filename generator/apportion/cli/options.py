@@ -1,7 +1,6 @@
 """Options and arguments that several commands share."""
 
 import functools
-import gc
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -44,7 +43,6 @@ def reporting(*more_formats: str) -> Callable[[Callable[..., None]], Callable[..
         @click.option("--strict", is_flag=True, help="Fail on warnings too.")
         @functools.wraps(function)
         def run(format: str, strict: bool, **arguments: Any) -> None:
-            gc.set_threshold(200_000)  # manifests are many small objects with no cycles
             output = Output(format, strict)
             try:
                 function(output, **arguments)
