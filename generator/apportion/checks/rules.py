@@ -199,8 +199,8 @@ SUBSET_WITHOUT_NODES = Rule(
     "subset-without-nodes",
     "warning",
     "The pods of a spread's subset fit no pool or node among the inputs, or need more GPUs than its nodes "
-    "have. It is an error where the subset contradicts the workload's own selector, or every node that it "
-    "selects repels the pods.",
+    "have, or its pool is draining. It is an error where the subset contradicts the workload's own selector, "
+    "or every node that it selects repels the pods.",
 )
 SUBSET_UNREACHED = Rule(
     "subset-unreached",
