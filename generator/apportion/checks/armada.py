@@ -7,14 +7,13 @@ from msgspec import to_builtins
 
 from apportion.checks import rules
 from apportion.checks.references import unchecked
-from apportion.checks.wording import suggest
 from apportion.cluster.armada import Armada, Loaded, Scheduling, Submission
 from apportion.cluster.fit import Pod
 from apportion.cluster.pools import Pool
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, Json, dig
-from apportion.kube.findings import Finding, Severity
+from apportion.kube.findings import Finding, Severity, suggest
 from apportion.kube.quantity import is_gpu
 from apportion.kube.taints import spell_taint, tolerates
 from apportion.kube.words import listing

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from apportion.checks import rules
-from apportion.checks.wording import misspelling_of, suggest
+from apportion.checks.wording import misspelling_of
 from apportion.cluster import providers
 from apportion.cluster.pools import Pool
 from apportion.cluster.queues import MULTIKUEUE_CONTROLLER, PROVISIONING_CONTROLLER, Flavor
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
-from apportion.kube.findings import Finding
+from apportion.kube.findings import Finding, suggest
 from apportion.kube.quantity import is_gpu
 from apportion.kube.selectors import HOSTNAME_LABEL, carries
 from apportion.kube.taints import repelling, toleration_for

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from apportion.checks import rules
-from apportion.checks.wording import suggest
 from apportion.cluster.decision import Placement
 from apportion.cluster.jobs import QUEUE_LABEL, Job, described
 from apportion.cluster.placement import place, runs_armada
@@ -13,7 +12,7 @@ from apportion.cluster.requests import LimitRanges, pod_requests
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath
-from apportion.kube.findings import Finding, Rule, Severity
+from apportion.kube.findings import Finding, Rule, Severity, suggest
 from apportion.kube.quantity import is_gpu
 from apportion.kube.words import listing
 

@@ -8,12 +8,11 @@ from msgspec import structs
 
 from apportion.checks import rules
 from apportion.checks.references import missing
-from apportion.checks.wording import suggest
 from apportion.cluster import kaiwo
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, Json, dig
-from apportion.kube.findings import Finding, Severity
+from apportion.kube.findings import Finding, Severity, suggest
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Manifest
 from apportion.kube.versions import release

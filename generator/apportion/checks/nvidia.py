@@ -7,13 +7,12 @@ from typing import Any
 from msgspec import structs
 
 from apportion.checks import rules
-from apportion.checks.wording import suggest
 from apportion.cluster.devices import ConfigFile, Plugin, config_key
 from apportion.cluster.embedded import locate_embedded, read_embedded
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, dig, dotted
-from apportion.kube.findings import Finding, Severity
+from apportion.kube.findings import Finding, Severity, suggest
 from apportion.kube.manifest import Manifest
 from apportion.kube.words import listing
 

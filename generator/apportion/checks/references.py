@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from apportion.checks import rules
-from apportion.checks.wording import at, suggest
+from apportion.checks.wording import at
 from apportion.cluster.configuration import configurations
 from apportion.cluster.jobs import PRIORITY_LABEL, QUEUE_LABEL, TEMPLATES
 from apportion.cluster.kaiwo import DEFAULT_TOPOLOGY, forces_topology
@@ -13,7 +13,7 @@ from apportion.cluster.queues import PROVISIONING_CONTROLLER
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, Json, dig
-from apportion.kube.findings import Finding, Severity
+from apportion.kube.findings import Finding, Severity, suggest
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Identity, Manifest
 from apportion.kube.words import listing

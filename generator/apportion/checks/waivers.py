@@ -12,7 +12,7 @@ from apportion.cluster.context import Waiver
 from apportion.cluster.view import Cluster
 from apportion.gate import rules as gate_rules
 from apportion.kube import rules as kube_rules
-from apportion.kube.findings import Finding, Rule, near_match
+from apportion.kube.findings import Finding, Rule, near_match, suggest
 
 # The first two are refusals by a webhook, and nothing may hide a fault in the waivers themselves.
 _BINDING = (
@@ -26,30 +26,33 @@ _BINDING = (
 
 def apply_waivers(findings: Sequence[Finding], cluster: Cluster, today: datetime.date) -> list[Finding]:
     """The findings, with each waived one as a note, and then what is wrong with the waivers."""
-    findings = list(findings)
-    faults = []
-    matched = list(enumerate(findings))
+    results, faults = list(findings), []
+    by_object: dict[str | None, list[int]] = {}
+    objects: dict[str, set[str]] = {}  # by rule
+    for index, finding in enumerate(findings):
+        by_object.setdefault(finding.object, []).append(index)
+        if finding.object:
+            objects.setdefault(finding.rule, set()).add(finding.object)
     for name, waiver in cluster.context.waivers.items():
         if fault := next(_faults(name, waiver, cluster, today), None):
             faults.append(fault)
             continue
-        covered = [(index, finding) for index, finding in matched if _covers(waiver, finding)]
+        names_one = waiver.object and set(waiver.object).isdisjoint("*?[")
+        candidates = by_object.get(waiver.object, ()) if names_one else range(len(findings))
+        covered = [(index, findings[index]) for index in candidates if _covers(waiver, findings[index])]
         until = f" until {waiver.until}" if waiver.until else ""
         for index, finding in covered:
             notes = (*finding.notes, f"waiver {name}")
             message = f"{finding.message} (waived{until}: {waiver.reason})"
-            findings[index] = structs.replace(finding, severity="note", message=message, notes=notes, hint="")
+            results[index] = structs.replace(finding, severity="note", message=message, notes=notes, hint="")
         if not covered:
-            objects = {
-                finding.object for finding in findings if finding.rule == waiver.rule and finding.object
-            }
-            hint = near_match(waiver.object or "", objects, "remove it")
+            hint = suggest(waiver.object or "", objects.get(waiver.rule, ()), "remove it")
             faults.append(
                 rules.UNUSED_WAIVER.at(
                     cluster.locate("waivers", name), f"waiver {name} matches no finding", hint
                 )
             )
-    return findings + faults
+    return results + faults
 
 
 def _covers(waiver: Waiver, finding: Finding) -> bool:

@@ -1,21 +1,13 @@
 """Phrases that several checks share."""
 
 from collections.abc import Collection
-from functools import lru_cache
 
-from apportion.kube.findings import Location, near_match
-
-_MOST_CANDIDATES = 200  # comparing spellings is slow, and must not grow with the square of the input
-
-
-def suggest(word: str, known: Collection[str], otherwise: str = "") -> str:
-    """A hint that names what was probably meant, if there are few enough names to compare."""
-    return (len(known) <= _MOST_CANDIDATES and _nearest(word, tuple(known))) or otherwise
+from apportion.kube.findings import MOST_CANDIDATES, Location
 
 
 def misspelling_of(word: str, known: Collection[str]) -> str | None:
     """The known name that differs from a word only in case, punctuation or one slip among its letters."""
-    if len(known) > _MOST_CANDIDATES:
+    if len(known) > MOST_CANDIDATES:
         return None
     return next((name for name in sorted(known) if name != word and _is_slip(_bare(word), _bare(name))), None)
 
@@ -23,11 +15,6 @@ def misspelling_of(word: str, known: Collection[str]) -> str | None:
 def at(location: Location | None, verb: str = "at") -> str:
     """`, at FILE:LINE`, to close a note."""
     return f", {verb} {location}" if location else ""
-
-
-@lru_cache(maxsize=256)
-def _nearest(word: str, known: tuple[str, ...]) -> str:
-    return near_match(word, known)
 
 
 def _bare(name: str) -> str:

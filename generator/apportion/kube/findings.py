@@ -1,6 +1,7 @@
 """The one type for all that the tool has to say about its input."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from msgspec import Struct
 from apportion.kube.fields import FieldPath, dotted
 
 Severity = Literal["error", "warning", "note"]
+MOST_CANDIDATES = 200  # comparing spellings is slow, and must not grow with the square of the input
 
 
 class Location(Struct, frozen=True):
@@ -116,3 +118,11 @@ def near_match(word: str, known: Iterable[str], otherwise: str = "") -> str:
     spellings = {name.lower(): name for name in sorted(known)}
     matches = get_close_matches(word.lower(), spellings, n=1)
     return f"did you mean {spellings[matches[0]]}?" if matches else otherwise
+
+
+def suggest(word: str, known: Collection[str], otherwise: str = "") -> str:
+    """`near_match` for a fault that may come by the thousand: only if there are few names to compare."""
+    return (len(known) <= MOST_CANDIDATES and _nearest(word, tuple(known))) or otherwise
+
+
+_nearest = lru_cache(maxsize=256)(near_match)

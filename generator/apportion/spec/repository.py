@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from apportion.kube.findings import Location, Origin, Refusal, near_match
+from apportion.kube.findings import Location, Origin, Refusal, suggest
 from apportion.kube.source import Source
 from apportion.spec import rules
 
@@ -66,7 +66,7 @@ def read_inside(path: str, named_by: Origin | None = None, drafts: Drafts | None
     if not os.path.isfile(file):
         folder = os.path.dirname(file) or "."
         siblings = os.listdir(folder) if os.path.isdir(folder) else []
-        hint = near_match(Path(file).name, siblings, "paths are relative to the file that names them")
+        hint = suggest(Path(file).name, siblings, "paths are relative to the file that names them")
         raise Refusal(rules.UNDEFINED.at(_blame(path, named_by), f"there is no file {file}", hint))
     return Source.read(file, file)
 

@@ -18,7 +18,7 @@ from apportion.gate.faults import (
     within,
 )
 from apportion.kube.fields import FieldPath, Json, dig
-from apportion.kube.findings import near_match
+from apportion.kube.findings import suggest
 
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 _TIMINGS = ("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold")
@@ -121,7 +121,7 @@ def _mounts(fields: Json, path: FieldPath, pod: Pod) -> Faults:
     mounts, devices = entries(fields, "volumeMounts", path), entries(fields, "volumeDevices", path)
     for here, use in (*mounts, *devices):
         if use["name"] not in pod.volumes:
-            hint = near_match(use["name"], pod.volumes, "add it to the pod's volumes")
+            hint = suggest(use["name"], pod.volumes, "add it to the pod's volumes")
             yield Fault((*here, "name"), f"is {shown(use['name'])}, and the pod has no such volume", hint)
     places = [
         ((*here, key), use[key])
