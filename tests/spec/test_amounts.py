@@ -164,3 +164,18 @@ def test_the_arithmetic_shown_allows_for_what_is_set_aside(repo):
     assert quotas(repo, {"a": "8 gpus"}, POOL | {"setAside": {"cpu": 96}})["a"]["cpu"] == "100"
     explained = repo.run("explain", "test", "ClusterQueue/a", "cpu.nominalQuota").out
     assert "8 GPUs x 400 / 32 GPUs, rounded down = 100 cpu" in explained
+
+
+@pytest.mark.parametrize(
+    ("pool", "warned"),
+    [({"nodes": 1}, [4]), ({"nodes": 4}, []), ({"nodes": 0}, []), ({"nodes": 1, "state": "draining"}, [])],
+)
+def test_a_percentage_that_comes_to_no_gpu_is_a_warning(repo, pool, warned):
+    result = repo.render(f"""
+        pools: {json.dumps({"p": POOL | pool})}
+        queues:
+          small: {{namespaces: [small], quota: {{p: 5%}}}}
+          large: {{namespaces: [large], quota: {{p: 95%}}}}
+    """)
+    assert result.code == 0
+    assert [finding["line"] for finding in result.findings if finding["rule"] == "no-effect"] == warned

@@ -116,9 +116,8 @@ def _refuse_inexpressible(builder: Builder) -> None:
         builder.refuse(("queues", name), queue, _KUEUE_ONLY, "an Armada queue has a weight and no guarantee")
     for name, pool in builder.pools.items():
         path, wanted = ("pools", name), pool.entry.armada.pool
-        builder.refuse(
-            path, pool.entry, ("topology", "setAside"), "Armada uses all of every node that it sees"
-        )
+        why = "Armada uses all of every node that it sees"
+        builder.refuse(path, pool.entry, ("topology", "setAside", "flavor"), why)
         if pool.draining:
             hint = "cordon its nodes, wait for their jobs, then set `state: absent`"
             builder.report(rules.UNSUPPORTED, (*path, "state"), "Armada has no quota to set to zero", hint)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from apportion.kube.fields import FieldPath
-from apportion.render import devices
+from apportion.render import devices, kueue
 from apportion.render.builder import Builder
 from apportion.spec import model, rules
 
@@ -19,6 +19,9 @@ def render(builder: Builder) -> None:
     claims: dict[str, list[Claim]] = {}
     for claim in _claims(builder.spec):
         claims.setdefault(claim[0], []).append(claim)
+    _report_unused_externals(builder, set(claims))
+    for name, entry in builder.spec.namespaces.items():
+        claims.setdefault(name, []).append((name, ("namespaces", name), entry.labels))
     for name, found in claims.items():
         own = builder.spec.namespaces.get(name)
         if own and own.external:
@@ -51,5 +54,15 @@ def _claims(spec: model.Spec) -> Iterator[Claim]:
     for name, device in spec.devices.items():
         if device.provisioning is True and any(spec.pools[pool].state != "absent" for pool in device.pools):
             yield devices.namespace_of(device), ("devices", name, "namespace"), _PLUGIN_LABELS
+
+
+def _report_unused_externals(builder: Builder, claimed: set[str]) -> None:
+    """With its name mistyped, a namespace that is owned elsewhere would be rendered and taken over."""
+    spec = builder.spec
+    used = claimed | {spread.namespace for spread in spec.spreads.values()}
+    for queue in spec.queues.values():
+        used.update(local.partition("/")[0] for local in kueue.further_local_queues(queue))
     for name, own in spec.namespaces.items():
-        yield name, ("namespaces", name), own.labels
+        if own.external and name not in used:
+            hint = builder.suggest(name, claimed, "remove it")
+            builder.report(rules.NO_EFFECT, ("namespaces", name, ""), f"nothing uses namespace {name}", hint)

@@ -1,9 +1,11 @@
 """Turning the amounts that queues and cohorts claim of a pool into quantities."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 
 from msgspec import Struct
 
+from apportion.kube.fields import FieldPath
 from apportion.kube.findings import has_errors
 from apportion.kube.quantity import UNIT, Resources, is_gpu
 from apportion.spec import model, rules
@@ -44,7 +46,7 @@ def divide(
     """What each holder of a pool gets."""
 
     def claim(key: HolderKey, field: str, written: model.Amount) -> Claim:
-        return pool.read_amount(values, (key[1], key[0], "quota", pool.name, field), written)
+        return pool.read_amount(values, _path(key, pool, field), written)
 
     reported = len(values.findings)
     claims = {key: claim(key, "nominal", quota.nominal) for key, quota in quotas.items()}
@@ -58,9 +60,17 @@ def divide(
             grant.lend = division.limit(claim(key, "lend", quota.lend))
         if readable and not (grant.nominal or grant.borrow):
             message = f"nothing says which resources pool {pool.name} has"
-            path = (key[1], key[0], "quota", pool.name)
-            values.report(rules.UNKNOWN_SIZE, path, message, "name them, as in {cpu: 0, memory: 0}")
+            hint = "name them, as in {cpu: 0, memory: 0}"
+            values.report(rules.UNKNOWN_SIZE, _path(key, pool), message, hint)
+    for key in division.rounded_away() if readable and not pool.draining else ():
+        message = f"{quotas[key].nominal} of pool {pool.name} is no whole GPU, so {key[0]} gets none of it"
+        hint = "write `1 gpu`, or 0 if it should only borrow"
+        values.report(rules.NO_EFFECT, _path(key, pool, "nominal"), message, hint)
     return grants
+
+
+def _path(key: HolderKey, pool: Pool, *field: str) -> FieldPath:
+    return (key[1], key[0], "quota", pool.name, *field)
 
 
 class _Division:
@@ -68,11 +78,13 @@ class _Division:
         self.pool, self.claims, self.unmetered = pool, claims, unmetered
         self.worths: dict[Portion, Resources] = {}
         portions = {key: claim for key, claim in claims.items() if isinstance(claim, Portion)}
-        self.whole_gpus: dict[HolderKey, int] = {}
+        self.exact_gpus: dict[HolderKey, Fraction] = {}
         if pool.gpu and pool.offer:
             gpus = pool.offer[pool.gpu] // UNIT
-            shares = {key: claim.number * gpus / 100 for key, claim in portions.items() if claim.unit == "%"}
-            self.whole_gpus = largest_remainder(shares)
+            self.exact_gpus = {
+                key: claim.number * gpus / 100 for key, claim in portions.items() if claim.unit == "%"
+            }
+        self.whole_gpus = largest_remainder(self.exact_gpus)
         named = pool.node or [
             resource for claim in claims.values() if isinstance(claim, dict) for resource in claim
         ]
@@ -83,6 +95,10 @@ class _Division:
             resource: max(amount - sum(share.get(resource, 0) for share in self.fixed.values()), 0)
             for resource, amount in self._metered(pool.offer or {}).items()
         }
+
+    def rounded_away(self) -> list[HolderKey]:
+        """Those whose percentage of the GPUs comes to none."""
+        return [key for key, exact in self.exact_gpus.items() if exact and not self.whole_gpus[key]]
 
     def nominal(self, key: HolderKey) -> Resources:
         if key in self.fixed:
