@@ -152,6 +152,21 @@ def test_merge_keys(text, data):
     assert read(text)[0]["d"] == data
 
 
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("b: []\na: c?d", "c?d"),
+        ('a: ["c?d"]', ["c?d"]),
+        (r'a: "c\\/d"', r"c\/d"),
+        (r"a: 'c\/d'", r"c\/d"),
+        (r'{"a": "c\/d"}', "c/d"),
+        ("a: [.5_5, ._5]", [0.55, "._5"]),
+    ],
+)
+def test_what_kubectl_reads_beside_what_it_refuses(text, value):
+    assert read(text)[0]["a"] == value
+
+
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 8)}]\n" for n in range(1, 12)
 )
@@ -167,6 +182,9 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
         ("a: &x [*x]\n", "syntax", 1),
         ("a: 1\nb: \x07\n", "syntax", 2),
         ("a: {{ .Values.a }}\n", "syntax", 1),
+        ("a: b?c\nd: [curl, http://x/?y=1]\n", "syntax", 2),
+        ("a: {b: [], c?: d}\n", "syntax", 1),
+        ('é: ü\nb: "c\\/d"\n', "syntax", 2),
         (b"a: 1\nb: caf\xe9\n", "unreadable-file", 2),
         ("a: " + "[" * 100_000, "limit-exceeded", 1),
         ('{"a": ' + "[" * 300 + "]" * 300 + "}", "limit-exceeded", 1),

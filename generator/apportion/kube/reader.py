@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -38,6 +39,8 @@ class Reader:
     def __init__(self, source: Source, findings: list[Finding], keys_as_typed: bool) -> None:
         self.source, self.findings, self.keys_as_typed = source, findings, keys_as_typed
         self.events = yaml.parse(source.text, yaml.CBaseLoader)
+        if not keys_as_typed and ("?" in source.text or "\\/" in source.text):
+            self.events = self._within_kubectls_syntax(self.events)
         self.anchors: dict[str, Any] = {}
         self.aliased_values = 0
         self.reads_octal = not keys_as_typed  # in our own files, only within a patch
@@ -52,6 +55,25 @@ class Reader:
             line = self.source.text.encode().count(b"\n", 0, error.position)
             message = f"YAML cannot hold the control character U+{error.character:04X}"
             raise Refusal(rules.SYNTAX.at(self.source.at(line), message, "delete it")) from None
+
+    def _within_kubectls_syntax(self, parsed: Iterator[Any]) -> Iterator[Any]:
+        """Refuse the two things that libyaml reads and kubectl's older port of it does not."""
+        in_brackets = [False]
+        for event in parsed:
+            if isinstance(event, events.CollectionStartEvent):
+                in_brackets.append(bool(event.flow_style))
+            elif isinstance(event, events.CollectionEndEvent):
+                in_brackets.pop()
+            elif isinstance(event, events.ScalarEvent):
+                if in_brackets[-1] and not event.style and "?" in event.value:
+                    message = "kubectl cannot read an unquoted ? inside [ ] or { }"
+                    raise self._refusal(rules.SYNTAX, event, message, "quote the text")
+                written = self.source.text[event.start_mark.index : event.end_mark.index]
+                if event.style == '"' and "\\/" in written.replace("\\\\", ""):
+                    raise self._refusal(
+                        rules.SYNTAX, event, "kubectl does not know the escape \\/", "write /"
+                    )
+            yield event
 
     def _document(self) -> Any:
         self.anchors.clear()

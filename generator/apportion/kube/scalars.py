@@ -30,7 +30,7 @@ def resolve(text: str) -> Scalar:
         return text
     if _NOT_FINITE.fullmatch(text):
         return float(text.replace(".", ""))
-    digits = text if text[0] == "." else text.replace("_", "")
+    digits = re.sub(r"(?<=[0-9])_(?=[0-9])", "", text) if text[0] == "." else text.replace("_", "")
     if match := _INTEGER.fullmatch(digits):
         integer = int(digits, 8 if match[2] else 0)
         if -_INT64 <= integer < _UINT64:
