@@ -86,6 +86,7 @@ SPEC_CHANGES = {
         ["spread-conflict"],
         [],
     ),
+    "spread removed": ("spreads: null", f"spreads: {{a: {SPREAD}}}", [], ["spread-removed"]),
     "waiver added": (WAIVED, "", [], ["guard-weakened"]),
     "waiver extended": ("waivers: {soon: {until: 2999-06-01}}", WAIVED, [], ["guard-weakened"]),
     "waiver shortened": ("waivers: {soon: {until: 2998-01-01}}", WAIVED, [], []),

@@ -131,6 +131,12 @@ WORKLOAD_REMOVED = Rule(
     "A Deployment, StatefulSet, DaemonSet or device plugin is deleted with its pods. Without a device "
     "plugin, nodes stop advertising its devices.",
 )
+SPREAD_REMOVED = Rule(
+    "spread-removed",
+    "warning",
+    "A WorkloadSpread is deleted and its workload stays. Running pods stay where they are; new ones no "
+    "longer get a subset's selector and tolerations, so they land on other nodes or stay Pending.",
+)
 GUARD_WEAKENED = Rule(
     "guard-weakened",
     "warning",

@@ -23,6 +23,7 @@ RISKS: tuple[Risk, ...] = (
     workloads.daemons_restart,
     workloads.plugin_not_restarted,
     workloads.spread_renamed,
+    workloads.spread_removed,
     queues.stopped,
     queues.queues_deleted,
     queues.flavors_taken_over,

@@ -46,3 +46,19 @@ def spread_renamed(comparison: Comparison) -> Iterator[Finding]:
             )
             hint = f"keep the name {old}; or remove it in one change, and add the new one in the next"
             yield SPREAD_CONFLICT.on(spread.manifest, ("metadata", "name"), message, hint)
+
+
+def spread_removed(comparison: Comparison) -> Iterator[Finding]:
+    new = comparison.new
+    steered = {(spread.namespace, spread.target) for spread in new.spreads}
+    for spread in comparison.old.spreads:
+        kind, name = spread.target
+        workload_goes = spread.workload and comparison.is_pruned(spread.workload)
+        is_replaced = (spread.namespace, spread.target) in steered
+        if comparison.is_pruned(spread.manifest) and not workload_goes and not is_replaced:
+            message = (
+                f"spread {spread.name} is deleted, so new pods of {kind.name}/{name} "
+                "lose its selectors, tolerations and patches"
+            )
+            hint = "first give the workload what its pods need to reach their pools"
+            yield rules.SPREAD_REMOVED.on(spread.manifest, (), message, hint)
