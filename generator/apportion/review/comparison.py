@@ -33,7 +33,7 @@ class Update(Struct):
     @property
     def only_protects(self) -> bool:
         """Whether the object just gains the protection that rendering gives, as it does after an import."""
-        if self.old.type not in annotations.PROTECTED:
+        if self.old.type not in annotations.PROTECTED or self.under("metadata") != self.fields:
             return False
         protected = structs.replace(self.old, data=annotations.protect(self.old))
         protected.data = annotations.for_content(protected, "")
