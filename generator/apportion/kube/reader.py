@@ -68,11 +68,9 @@ class Reader:
                 if in_brackets[-1] and not event.style and "?" in event.value:
                     message = "kubectl cannot read an unquoted ? inside [ ] or { }"
                     raise self._refusal(rules.SYNTAX, event, message, "quote the text")
-                written = self.source.text[event.start_mark.index : event.end_mark.index]
-                if event.style == '"' and "\\/" in written.replace("\\\\", ""):
-                    raise self._refusal(
-                        rules.SYNTAX, event, "kubectl does not know the escape \\/", "write /"
-                    )
+                if event.style == '"' and "\\/" in self._written(event).replace("\\\\", ""):
+                    message = "kubectl does not know the escape \\/"
+                    raise self._refusal(rules.SYNTAX, event, message, "write /")
             yield event
 
     def _document(self) -> Any:
@@ -173,6 +171,9 @@ class Reader:
 
     def _refusal(self, rule: Rule, event: Any, message: str, hint: str) -> Refusal:
         return Refusal(rule.at(self._at(event), message, hint))
+
+    def _written(self, event: Any) -> str:
+        return self.source.text[event.start_mark.index : event.end_mark.index]
 
     def _line(self, event: Any) -> int:
         return int(event.start_mark.line) + 1
