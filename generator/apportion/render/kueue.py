@@ -141,7 +141,7 @@ def local_queues(builder: Builder, name: str, queue: model.Queue) -> dict[tuple[
         builder.report(
             rules.CONFLICT, ("queues", name, "localQueue"), "there is no namespace to put it in", hint
         )
-    for index, written in enumerate(further_local_queues(queue)):
+    for index, written in enumerate(_further(queue)):
         namespace, slash, local = written.partition("/")
         if slash:
             found[namespace, local] = ("localQueues", index)
@@ -157,7 +157,12 @@ def own_settings(queue: model.Queue, key: FieldPath) -> model.LocalQueue | None:
     return written if isinstance(written, model.LocalQueue) else None
 
 
-def further_local_queues(queue: model.Queue) -> list[str]:
+def namespaces_of(queue: model.Queue) -> list[str]:
+    """Its own, and those of its further LocalQueues."""
+    return sorted({*queue.namespaces, *(local.partition("/")[0] for local in _further(queue))})
+
+
+def _further(queue: model.Queue) -> list[str]:
     return [local if isinstance(local, str) else local.name for local in queue.local_queues]
 
 
@@ -182,10 +187,7 @@ def _cluster_queue(builder: Builder, dialect: Dialect, name: str, queue: model.Q
         key: dialect.stop_words.get(key, word) if word == "MayStopSearch" else word
         for key, word in (to_builtins(queue.flavor_fungibility) or {}).items()
     }
-    namespaces = sorted(
-        {*queue.namespaces, *(local.partition("/")[0] for local in further_local_queues(queue))}
-    )
-    selectors = {None: named_namespaces(namespaces), "all": {}, "none": None}
+    selectors = {None: named_namespaces(namespaces_of(queue)), "all": {}, "none": None}
     written = queue.namespace_selector
     checks = [
         {"name": check} if isinstance(check, str) else _check(builder, check)

@@ -19,9 +19,7 @@ def render(builder: Builder) -> None:
     claims: dict[str, list[Claim]] = {}
     for claim in _claims(builder.spec):
         claims.setdefault(claim[0], []).append(claim)
-    _report_unused_externals(builder, set(claims))
-    for name, entry in builder.spec.namespaces.items():
-        claims.setdefault(name, []).append((name, ("namespaces", name), entry.labels))
+    _report_unused_externals(builder, claims)
     for name, found in claims.items():
         own = builder.spec.namespaces.get(name)
         if own and own.external:
@@ -54,14 +52,16 @@ def _claims(spec: model.Spec) -> Iterator[Claim]:
     for name, device in spec.devices.items():
         if device.provisioning is True and any(spec.pools[pool].state != "absent" for pool in device.pools):
             yield devices.namespace_of(device), ("devices", name, "namespace"), _PLUGIN_LABELS
+    for name, own in spec.namespaces.items():
+        yield name, ("namespaces", name), own.labels
 
 
-def _report_unused_externals(builder: Builder, claimed: set[str]) -> None:
+def _report_unused_externals(builder: Builder, claims: dict[str, list[Claim]]) -> None:
     """With its name mistyped, a namespace that is owned elsewhere would be rendered and taken over."""
     spec = builder.spec
+    claimed = {name for name, found in claims.items() if any(key[0] != "namespaces" for _, key, _ in found)}
     used = claimed | {spread.namespace for spread in spec.spreads.values()}
-    for queue in spec.queues.values():
-        used.update(local.partition("/")[0] for local in kueue.further_local_queues(queue))
+    used.update(*map(kueue.namespaces_of, spec.queues.values()))
     for name, own in spec.namespaces.items():
         if own.external and name not in used:
             hint = builder.suggest(name, claimed, "remove it")
