@@ -197,4 +197,4 @@ def test_nothing_heavy_is_imported_when_nothing_changed(repo, edit):
     command = [sys.executable, "-X", "importtime", "-m", "apportion", "diff"]
     imports = subprocess.run(command, cwd=repo.root, capture_output=True, text=True, check=True).stderr
     assert "apportion.review.sources.git" in imports
-    assert not any(name in imports for name in ("apportion.gate", " yaml", "ryaml", "jinja2"))
+    assert not any(name in imports for name in ("apportion.gate", " yaml", "jinja2"))

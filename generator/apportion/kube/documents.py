@@ -8,7 +8,7 @@ import re
 import textwrap
 from typing import Any
 
-from apportion.kube.fields import Json
+from apportion.kube.fields import without_repeats
 from apportion.kube.findings import Finding, Refusal
 from apportion.kube.plain import read_plain
 from apportion.kube.scalars import as_value, spell
@@ -37,7 +37,7 @@ def read_documents(source: Source, findings: list[Finding], *, keys_as_typed: bo
 def _read_json(source: Source) -> list[Any] | None:
     """A stream of JSON objects, or None to leave the text to the YAML reader, which reports any fault."""
     decoder = json.JSONDecoder(
-        object_pairs_hook=_without_repeats,
+        object_pairs_hook=without_repeats,
         parse_float=lambda text: as_value(float(text)),
         parse_constant=lambda text: as_value(float(text)),
     )
@@ -60,13 +60,6 @@ def _is_too_deep(documents: list[Any]) -> bool:
         members = (each.values() if isinstance(each, dict) else each for each in collections)
         collections = [member for group in members for member in group if isinstance(member, dict | list)]
     return bool(collections)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    mapping = dict(pairs)
-    if len(mapping) < len(pairs):
-        raise ValueError("repeated key")
-    return mapping
 
 
 def to_yaml(data: Any, indent: str = "") -> str:

@@ -33,6 +33,14 @@ def dig(data: Any, *path: str | int) -> Any:
     return data
 
 
+def without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    """The map of some keys and values, for a JSON decoder. Raises ValueError if a key is repeated."""
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise ValueError("repeated key")
+    return mapping
+
+
 def merge_patch(base: Any, patch: Any) -> Any:
     """JSON Merge Patch: maps merge, lists replace, null removes. Neither argument is changed."""
     if not isinstance(patch, dict):

@@ -1,79 +1,132 @@
-"""The fast way to read YAML: natively, for text so plain that no reader can differ on it.
+"""The fast way to read YAML, for text in which every value ends on the line where it starts.
 
-Whatever is not certainly plain goes to `apportion.kube.reader`, the reference. A property test holds the
-two equal.
+Most lines recur, within a file and across files. So each different line is read once, into entries, and a
+document is those entries nested by their indentation. All other text, and all bad input, is left to
+`apportion.kube.reader`, the reference. A property test holds the two equal.
 """
 
-import math
+import json
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
-import ryaml
-from msgspec.json import encode
+from apportion.kube.fields import without_repeats
+from apportion.kube.scalars import PADDED_NUMBER, Scalar, as_value, resolve
 
-from apportion.kube.scalars import is_plain_text
+# An entry is a key of a map or an item of a list: its level, its key or None, and its value.
+# A key's level is twice its column. A dash's is one more, since a list may stand in the column of its key.
+Entry = tuple[int, str | None, Any]
 
-# The indentation and the dashes of list items that start a line.
-_LEAD = re.compile(r" {0,60}(?:- +){0,3}")
-# An optional scalar, quoted without escapes or unquoted (group 1), then the punctuation, comment or end of
-# the line that follows it (group 2).
-_TOKEN = re.compile(
-    r""" *(?:"[ !#-\[\]-~]*"|'[ !#-&(-~]*'|([^\[\]{},"'#: ](?:[^\[\]{},"'#:]|:(?=[^ \[\]{},]))*))?"""
-    r""" *(:(?= |$)|[\[\]{},]|(?<![^ ])\#.*|$)"""
+_BELOW = object()  # the value of an entry that the following entries may fill
+_DOCUMENT: Entry = (-1, None, _BELOW)  # a file is a list of documents
+
+_MOST_CHARACTERS = 1000  # on a line; libyaml takes no longer key
+_MOST_BRACKETS = 60  # on a line; with the limits in _LINE, no plain document is deeper than MAX_DEPTH
+
+
+def _scalar_pattern(character: str) -> str:
+    """Quoted text without escapes, or unquoted text of such characters that starts with no indicator."""
+    return rf"""(?:"[^"\\]*+"|'[^']*+'|(?:[$(]|[-.]{{0,2}}[\w/]){character}*+(?:(?: ++|:){character}++)*+)"""
+
+
+_IN_BLOCK = _scalar_pattern("[^ :#]")
+_IN_BRACKETS = _scalar_pattern(r"[^ :#,?\[\]{}]")
+_LINE = re.compile(
+    r"(?P<indent> {0,60}+)(?P<dashes>(?:- ++){0,3}+)"
+    rf"(?:(?P<key>{_IN_BLOCK}):(?: ++|$))?"
+    rf"(?:(?P<scalar>{_IN_BLOCK})|(?P<brackets>[\[{{](?:{_IN_BRACKETS}|[\[\]{{}}, ]|: )*+))?"
+    r" *+(?:(?<![^ ])#.*)?"
 )
-_SIMPLE_VALUE = re.compile(r"0|-?[1-9][0-9]{0,17}|true|false")
-_NOT_PLAIN = math.inf  # as a count of keys, so that one such line spoils the sum of a whole text
 
 
 def read_plain(text: str) -> list[Any] | None:
     """The documents of `text`, or None if it is not plain."""
-    keys = sum(map(_count_keys, text.split("\n")))
-    if keys == _NOT_PLAIN:
-        return None
     try:
-        documents = ryaml.loads_all(text)
-        encoded = encode(documents)
-    except Exception:  # whatever went wrong, the reference reader reports it
+        documents = _nested(chain.from_iterable(map(_entries_on, text.split("\n"))))
+    except ValueError:
         return None
-    # The native reader drops a repeated key, so count those that are left.
-    if encoded.count(b'":') != keys:
-        return None
+    if documents[0] is None:  # nothing stands before the first `---`
+        del documents[0]
+    return documents
+
+
+def _nested(entries: Iterable[Entry]) -> list[Any]:
+    """The documents that the entries form. Raises ValueError if they do not line up, or a key is repeated."""
+    documents: list[Any] = [None]
+    collection: Any = documents
+    level, around = -1, []
+    unfilled: str | int | None = -1  # the key or index of the last entry, if its value is below it
+    for entry_level, key, value in entries:
+        if entry_level != level:
+            if entry_level > level and unfilled is not None:
+                around.append((level, collection))
+                collection[unfilled] = collection = [] if key is None else {}
+                level = entry_level
+            while entry_level < level:
+                level, collection = around.pop()
+            if entry_level != level:
+                raise ValueError("the indentation fits no entry above")
+        unfilled = None
+        if value is _BELOW:
+            value, unfilled = None, -1 if key is None else key
+        elif type(value) is bytes:
+            value = json.loads(value)
+        if key is None:
+            collection.append(value)
+        elif key in collection:
+            raise ValueError("repeated key")
+        else:
+            collection[key] = value
     return documents
 
 
 @lru_cache(maxsize=1 << 16)
-def _count_keys(line: str) -> float:
-    """The number of map keys on a line, or _NOT_PLAIN."""
+def _entries_on(line: str) -> tuple[Entry, ...]:
+    """An entry for each dash of a line, and one for its key. Raises ValueError if the line is not plain."""
     if line == "---":
-        return 0
-    lead = _LEAD.match(line)
-    assert lead  # the pattern matches empty text too
-    position = lead.end()
-    if not line.isprintable() or len(line) > 1000 or line.startswith(" ", position):
-        return _NOT_PLAIN
-    keys, brackets, previous = 0, "", ""
-    while position < len(line):
-        token = _TOKEN.match(line, position)
-        if not token:
-            return _NOT_PLAIN
-        word, mark = (token[1] or "").rstrip(), token[2]
-        if word and not is_plain_text(word) and (mark == ":" or not _SIMPLE_VALUE.fullmatch(word)):
-            return _NOT_PLAIN
-        is_scalar = token[0].strip() != mark
-        if is_scalar and brackets.endswith("{") and ":" not in (previous, mark):  # a key with no colon
-            return _NOT_PLAIN
-        if mark == ":":
-            keys += 1
-        elif mark in ("[", "{"):
-            brackets += mark
-        elif mark in ("]", "}"):
-            if not brackets:
-                return _NOT_PLAIN
-            brackets = brackets[:-1]
-        if len(brackets) > 10:
-            return _NOT_PLAIN
-        position, previous = token.end(), mark
-    if brackets:  # they close on a later line
-        return _NOT_PLAIN
-    return keys
+        return (_DOCUMENT,)
+    match = len(line) <= _MOST_CHARACTERS and line.isprintable() and _LINE.fullmatch(line)
+    if not match:
+        raise ValueError("not plain")
+    indent, dashes, key, scalar, brackets = match.groups()
+    value: Any = _BELOW
+    if scalar:
+        value = _scalar(scalar)
+    elif brackets:
+        value = _as_json(brackets)
+    items = [2 * column + 1 for column, mark in enumerate(dashes, len(indent)) if mark == "-"]
+    if key:
+        last = (2 * match.start("key"), _key(key), value)
+    elif items:
+        last = (items.pop(), None, value)
+    elif value is _BELOW:  # an empty line, or a comment
+        return ()
+    else:
+        raise ValueError("a value with no key or dash may continue the line above")
+    return (*((level, None, _BELOW) for level in items), last)
+
+
+def _scalar(written: str) -> Scalar:
+    if written[0] in "\"'":
+        return written[1:-1]
+    if PADDED_NUMBER.fullmatch(written):
+        raise ValueError("its meaning depends on the kind of file")
+    return as_value(resolve(written))
+
+
+def _key(written: str) -> str:
+    key = _scalar(written)
+    if not isinstance(key, str):
+        raise ValueError("its meaning depends on the kind of file")
+    return key
+
+
+def _as_json(brackets: str) -> bytes:
+    """A map or list in brackets, as JSON, from which each document gets its own copy."""
+    if brackets.count("[") + brackets.count("{") > _MOST_BRACKETS:
+        raise ValueError("too many brackets")
+    respelt = re.sub(_IN_BRACKETS, lambda scalar: json.dumps(_scalar(scalar[0])), brackets)
+    json.loads(respelt, object_pairs_hook=without_repeats)
+    return respelt.encode()

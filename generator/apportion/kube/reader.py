@@ -4,7 +4,6 @@ Follows what kubectl reads with: sigs.k8s.io/yaml v1.6.0 (yaml.go) on go.yaml.in
 """
 
 import base64
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +13,7 @@ from yaml import events
 from apportion.kube import rules
 from apportion.kube.fields import Json
 from apportion.kube.findings import Finding, Location, Refusal, Rule
-from apportion.kube.scalars import Scalar, as_key, as_value, resolve
+from apportion.kube.scalars import PADDED_NUMBER, Scalar, as_key, as_value, resolve
 from apportion.kube.source import MAX_ALIASED_VALUES, MAX_DEPTH, MAX_FAULTS, Source, too_deep
 
 # The hint for a syntax error, by telltale text on its line or on the line above.
@@ -25,7 +24,6 @@ _CAUSES = {
     "{{": "quote text that starts with {; render a Helm template before reading it",
 }
 _GENERAL_HINT = "check the indentation, brackets and quotes here and on the line above"
-_PADDED_NUMBER = re.compile(r"-?0[0-9]+")
 _TAG = "tag:yaml.org,2002:"
 _TAGGED_TYPES: dict[str, list[type]] = {
     "int": [int],
@@ -83,7 +81,7 @@ class Reader:
         """The value that starts with an event."""
         value: Any
         if type(event) is events.ScalarEvent:
-            if not self.reads_octal and _PADDED_NUMBER.fullmatch(event.value):
+            if not self.reads_octal and PADDED_NUMBER.fullmatch(event.value):
                 value = event.value  # 010 stays text, where kubectl would read 8
             else:
                 value = self._scalar(event, as_value)

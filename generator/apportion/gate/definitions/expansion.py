@@ -13,11 +13,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import ryaml
-
 from apportion import systems
 from apportion.gate.schema import OPEN
+from apportion.kube.documents import read_documents
 from apportion.kube.fields import Json, merge_patch
+from apportion.kube.source import Source
 from apportion.kube.versions import release
 
 _IMPLIED_TYPES = {"properties": "object", "additionalProperties": "object", "items": "array"}
@@ -30,7 +30,7 @@ def load(system: str) -> Any:
         file = Path(systems.__file__).parent / system / "definitions.yaml"
     else:
         file = Path(__file__).with_name(f"{system}.yaml")
-    return ryaml.loads(file.read_text(encoding="utf-8"))
+    return read_documents(Source.read(file, file.name), [], keys_as_typed=True)[0]
 
 
 class Expander(NamedTuple):
