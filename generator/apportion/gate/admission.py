@@ -127,11 +127,9 @@ class _Admission:
         """Run each stage that the faults found so far leave able to run."""
         faults = self._check_schema()
         # A fault that has a severity of its own is one that the server lets through.
-        shape_faults = self.walk.misshapen
-        decodes = all(fault.severity for fault in shape_faults)
-        passes_schema = decodes and all(
-            fault.severity or fault.rule is rules.EXPLICIT_NULL for fault in faults
-        )
+        shape_faults = faults and self.walk.misshapen
+        decodes = not shape_faults or all(fault.severity for fault in shape_faults)
+        passes_schema = decodes and all(map(_lets_rules_run, faults))
         if decodes:
             self._check_metadata()
             self._check_subresources(faults)
@@ -173,19 +171,17 @@ class _Admission:
 
     def _deferred_faults(self, checks: list[DeferredCheck]) -> Faults:
         """Judge the metadata of embedded objects, and the values that have CEL rules."""
+        update = self.update
         for check in checks:
             if check.path and check.schema.source.get(EMBEDDED):
                 yield from metadata.embedded_meta(check.value, check.path)
-            if check.schema.validations:
-                yield from self._cel_faults(check)
-
-    def _cel_faults(self, check: DeferredCheck) -> Faults:
-        update = self.update
-        for fault, may_ratchet in validate(check, update and update.old(check.path)):
-            if may_ratchet and update and update.is_unchanged(check.path):
-                yield self._ratchet(fault)
-            else:
-                yield fault
+            if not check.schema.validations:
+                continue
+            for fault, may_ratchet in validate(check, update and update.old(check.path)):
+                if may_ratchet and update and update.is_unchanged(check.path):
+                    yield self._ratchet(fault)
+                else:
+                    yield fault
 
     def _has_built_in_shape(self) -> bool:
         """Whether our rules can read the object. Only a pinned definition can allow one that they cannot."""
@@ -236,7 +232,12 @@ class _Admission:
         return fault._replace(severity="warning", hint=f"{fault.hint}; it passes only while it is unchanged")
 
     def _report(self, faults: Iterable[Fault], default_rule: Rule) -> None:
-        self.findings += _findings(self.manifest, faults, default_rule)
+        if found := list(faults):
+            self.findings += _findings(self.manifest, found, default_rule)
+
+
+def _lets_rules_run(schema_fault: Fault) -> bool:
+    return bool(schema_fault.severity) or schema_fault.rule is rules.EXPLICIT_NULL
 
 
 def _as_stored(written: Manifest, data: Json, version: str, namespace: str) -> Manifest:

@@ -5,12 +5,19 @@ A rule takes a `Request` and yields `Fault`s. A fault has only a path; the gate 
 
 import json
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from typing import Any, NamedTuple
+from functools import wraps
+from typing import Any, NamedTuple, TypeVarTuple
+
+from msgspec import Struct
+from msgspec.json import encode
 
 from apportion.gate import rules
 from apportion.kube.fields import FieldPath, Json, dig, dotted
 from apportion.kube.findings import Rule, Severity, near_match
+from apportion.kube.memo import Memo
 from apportion.kube.versions import Versions
+
+Arguments = TypeVarTuple("Arguments")
 
 
 class Fault(NamedTuple):
@@ -30,7 +37,7 @@ class Fault(NamedTuple):
 Faults = Iterator[Fault]
 
 
-class Request(NamedTuple):
+class Request(Struct, frozen=True):
     """An admission request: an object that has passed its schema, and on an update the stored object."""
 
     new: Json
@@ -51,6 +58,23 @@ class FileVerdict(NamedTuple):
 
 
 Check = Callable[[Request], Iterable[Fault]]
+
+
+def remembering_passes(check: Callable[[*Arguments], Faults]) -> Callable[[*Arguments], Iterable[Fault]]:
+    """Spare a check the values that it has passed before. It takes JSON values, and then their path."""
+    passed: Memo[bool] = Memo()
+
+    @wraps(check)
+    def remembering(*arguments: *Arguments) -> Iterable[Fault]:
+        encoded = encode(arguments[:-1])
+        if encoded in passed:
+            return ()
+        faults = list(check(*arguments))
+        if not faults:
+            passed.keep(encoded, True, len(encoded))
+        return faults
+
+    return remembering
 
 
 def shown(value: Any) -> str:

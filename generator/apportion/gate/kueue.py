@@ -5,10 +5,11 @@ cohort_webhook.go, resourceflavor_webhook.go and common.go. `kube/kueue_features
 differ.
 """
 
+from operator import itemgetter
 from typing import Any
 
 from apportion.gate import metadata, names, rules
-from apportion.gate.faults import Fault, Faults, Request, entries, immutable, not_among, shown, unique
+from apportion.gate.faults import Fault, Faults, Request, entries, immutable, not_among, remembering_passes, shown, unique
 from apportion.kube import kinds, quantity
 from apportion.kube import kueue_features as features
 from apportion.kube.fields import FieldPath, Json
@@ -156,20 +157,48 @@ def resource_flavor(request: Request) -> Faults:
 
 def _quotas(spec: Json, parent_key: str) -> Faults:
     """Check resourceGroups. `parent_key` is cohortName in a ClusterQueue, and parentName in a Cohort."""
-    resources: list[tuple[FieldPath, str]] = []
-    flavors: list[tuple[FieldPath, str]] = []
-    for group_path, group in entries(spec, "resourceGroups", _SPEC):
-        resources += entries(group, "coveredResources", group_path)
-        for path, flavor in entries(group, "flavors", group_path):
-            flavors.append(((*path, "name"), flavor["name"]))
-            yield from _in_covered_order(flavor["resources"], group["coveredResources"], (*path, "resources"))
-            for index, quota in enumerate(flavor["resources"]):
-                # Most quotas are a name and a nominalQuota, and this cheap test clears those.
-                has_limits = len(quota) > 2
-                if has_limits or quantity.parse(quota["nominalQuota"]) < 0:
-                    yield from _quota(quota, (*path, "resources", index), spec, parent_key)
-    for path, name in resources:
-        yield from names.LABEL_KEY.check(name, path)
+    has_parent = bool(spec.get(parent_key))
+    resources_by_group, flavors_by_group = [], []
+    for group_index, group in enumerate(spec.get("resourceGroups", ())):
+        covered, flavors = group["coveredResources"], []
+        for index, flavor in enumerate(group["flavors"]):
+            path = ("spec", "resourceGroups", group_index, "flavors", index, "resources")
+            yield from _flavor_quotas(flavor["resources"], covered, parent_key, has_parent, path)
+            flavors.append(flavor["name"])
+        resources_by_group.append(covered)
+        flavors_by_group.append(flavors)
+    yield from _names_in_groups(resources_by_group, flavors_by_group, ("spec", "resourceGroups"))
+
+
+@remembering_passes
+def _flavor_quotas(
+    quotas: list[Json], covered: list[str], parent_key: str, has_parent: bool, path: FieldPath
+) -> Faults:
+    yield from _in_covered_order(quotas, covered, path)
+    for index, quota in enumerate(quotas):
+        # Most quotas are a name and a nominalQuota, and this cheap test clears those.
+        has_limits = len(quota) > 2
+        if has_limits or quantity.parse(quota["nominalQuota"]) < 0:
+            yield from _quota(quota, (*path, index), parent_key, has_parent)
+
+
+@remembering_passes
+def _names_in_groups(
+    resources_by_group: list[list[str]], flavors_by_group: list[list[str]], path: FieldPath
+) -> Faults:
+    """Each resource has a qualified name, and no resource or flavor is named twice."""
+    resources = [
+        ((*path, group, "coveredResources", index), name)
+        for group, covered in enumerate(resources_by_group)
+        for index, name in enumerate(covered)
+    ]
+    flavors = [
+        ((*path, group, "flavors", index, "name"), name)
+        for group, listed in enumerate(flavors_by_group)
+        for index, name in enumerate(listed)
+    ]
+    for here, name in resources:
+        yield from names.LABEL_KEY.check(name, here)
     hint = "each belongs to one group: merge the groups, with a quota of 0 for what a flavor lacks"
     for fault in (*unique(resources), *unique(flavors)):
         yield fault._replace(hint=hint)
@@ -185,12 +214,12 @@ def _in_covered_order(quotas: list[Json], covered: list[str], path: FieldPath) -
             return
 
 
-def _quota(quota: Json, path: FieldPath, spec: Json, parent_key: str) -> Faults:
+def _quota(quota: Json, path: FieldPath, parent_key: str, has_parent: bool) -> Faults:
     """Check one resource's quota in a flavor."""
     for key, amount in quota.items():
         if key != "name" and quantity.parse(amount) < 0:
             yield Fault((*path, key), f"is {amount}, which is negative", "use 0 or more")
-        if key in _LIMITS and not spec.get(parent_key):
+        if key in _LIMITS and not has_parent:
             yield Fault(
                 (*path, key),
                 f"cannot be set without a {parent_key}",
@@ -219,7 +248,7 @@ def _totals(groups: list[Json]) -> Faults:
     """The limits on the size of a ClusterQueue that its schema cannot express."""
     path = ("spec", "resourceGroups")
     for key in ("flavors", "coveredResources"):
-        if (total := sum(len(group[key]) for group in groups)) > _MAX_IN_A_QUEUE:
+        if (total := sum(map(len, map(itemgetter(key), groups)))) > _MAX_IN_A_QUEUE:
             problem = f"have {total} {key} in all, and the limit is {_MAX_IN_A_QUEUE}"
             yield Fault(path, problem, f"move some of the {key} to a second ClusterQueue")
     for index, group in enumerate(groups):

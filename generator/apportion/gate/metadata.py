@@ -5,7 +5,7 @@ Mirrors pkg/api/validation/objectmeta.go and pkg/apis/meta/v1/validation of k8s.
 
 from apportion.gate import names
 from apportion.gate.builtin.features import enabled
-from apportion.gate.faults import Fault, Faults, entries, filled, one_of
+from apportion.gate.faults import Fault, Faults, entries, filled, one_of, remembering_passes
 from apportion.gate.names import Shape
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, Json
@@ -118,6 +118,7 @@ def finalizers(parent: Json, path: FieldPath, *, qualified: bool) -> Faults:
         yield Fault((*path, "finalizers"), "has both orphan and foregroundDeletion", "keep one of them")
 
 
+@remembering_passes
 def label_selector(selector: Json, path: FieldPath) -> Faults:
     yield from labels(selector.get("matchLabels", {}), (*path, "matchLabels"))
     for here, expression in entries(selector, "matchExpressions", path):

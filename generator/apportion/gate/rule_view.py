@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from types import GenericAlias
 from typing import Any
 
-from msgspec import UNSET, ValidationError, defstruct, json
+from msgspec import UNSET, ValidationError, convert, defstruct, json
 
 from apportion.gate.cel.narrowing import Fields, fields_of
 from apportion.gate.cel.syntax import escaped
@@ -18,22 +18,27 @@ class _Present:
     """Stands for the value of a field that the rules only test with `has`."""
 
 
+_PRESENT = _Present()
+_encode = json.Encoder(enc_hook=bool).encode
+
+
 class View:
     """What some expressions see of the values of one schema."""
 
     def __init__(self, schema: Schema, expressions: Iterable[str]) -> None:
         fields = fields_of(" || ".join(f"({expression}\n)" for expression in expressions))
-        visible = Any if fields is None else _visible_type(schema, fields)
-        self._decoder = json.Decoder(visible, dec_hook=lambda _type, _value: _Present())
-        self._encoder = json.Encoder(enc_hook=lambda _present: True)
+        self._visible: Any = Any if fields is None else _visible_type(schema, fields)
 
     def of(self, value: Any) -> bytes:
         """The visible part of a value, as JSON."""
-        whole = json.encode(value)
         try:
-            return self._encoder.encode(self._decoder.decode(whole))
+            return _encode(convert(value, self._visible, dec_hook=_only_present))
         except ValidationError:  # an update may keep a value of the wrong type
-            return whole
+            return _encode(value)
+
+
+def _only_present(_type: type, _value: Any) -> _Present:
+    return _PRESENT
 
 
 def _visible_type(schema: Schema | None, fields: Fields) -> Any:

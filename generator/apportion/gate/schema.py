@@ -9,14 +9,14 @@ defaulting/prunenulls.go and listtype/validation.go.
 import base64
 import functools
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import json
+from msgspec import Struct, json
 
 from apportion.gate import rules, schema_faults
 from apportion.gate.constraints import constraints
 from apportion.gate.faults import Fault, shown, unique
-from apportion.kube.fields import FieldPath, Json
+from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.memo import Memo
 from apportion.kube.source import MAX_FAULTS
 
@@ -40,7 +40,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 JUNCTORS = ("allOf", "anyOf", "oneOf", "not")  # the "logical junctors" of Kubernetes' documentation
 
 
-class DeferredCheck(NamedTuple):
+class DeferredCheck(Struct, gc=False):
     """A value that is judged after the walk, since it has CEL rules or is an embedded object."""
 
     schema: "Schema"
@@ -48,14 +48,11 @@ class DeferredCheck(NamedTuple):
     value: Any
 
 
-class Walk:
+class Walk(Struct):
     """What a walk over one object collects: its faults, and the values to judge afterwards."""
 
-    __slots__ = ("deferred", "faults")
-
-    def __init__(self) -> None:
-        self.faults: list[Fault] = []
-        self.deferred: list[DeferredCheck] = []
+    faults: list[Fault] = []
+    deferred: list[DeferredCheck] = []
 
     @property
     def misshapen(self) -> list[Fault]:
@@ -63,7 +60,7 @@ class Walk:
         return [fault for fault in self.faults if fault.rule in (rules.WRONG_TYPE, rules.MISSING_FIELD)]
 
 
-class _Passed(NamedTuple):
+class _Passed(Struct, gc=False):
     """What the walk made of a map or list that has no fault."""
 
     stored: Any  # None if that is the value as written
@@ -101,8 +98,12 @@ class Schema:
             ]
         self._children: dict[str, Schema] = {}
         self._compiled: dict[int, Schema] = {}
-        self._passed_text: Memo[bool] = Memo()  # by key and text
+        self._takes_any_text = str in self.types and not self._constraints and not self._is_deferred
+        self._passed_text: Memo[bool] = Memo()
         self._passed_collections: Memo[_Passed] = Memo()  # by their JSON
+        # The maps in a list recur far more often than the list does, so only they are remembered.
+        holds_maps = dig(source, "items", "type") == "object"
+        self._remembered_types = () if holds_maps else (dict, list)
 
     def field(self, key: str) -> "Schema | None":
         """The schema of a key of this map, if it has one."""
@@ -143,12 +144,12 @@ class Schema:
 
         A map or list that recurs, as a flavor's quota does in many queues, is not walked each time.
         """
-        if not path or type(value) not in (dict, list):
+        if type(value) not in self._remembered_types or not path:
             return self._conform(value, path, walk)
         encoded = json.encode(value)
         if passed := self._passed_collections.get(encoded):
-            for schema, first_path, part in passed.deferred:
-                walk.deferred.append(DeferredCheck(schema, path + first_path[passed.depth :], part))
+            for first in passed.deferred:
+                walk.deferred.append(DeferredCheck(first.schema, path + first.path[passed.depth :], first.value))
             return value if passed.stored is None else passed.stored
         faults_before, deferred_before = len(walk.faults), len(walk.deferred)
         stored = self._conform(value, path, walk)
@@ -183,19 +184,17 @@ class Schema:
         if self._defaults and not self._defaults.keys() <= value.keys():
             value = value | {key: default for key, default in self._defaults.items() if key not in value}
         changes = {}
-        for entry in value.items():
-            key, item = entry
-            if type(item) is str and entry in self._passed_text:
-                continue
-            if child := self._children.get(key) or self.field(key):
-                faults_before = len(walk.faults)
-                if (stored := child.conform(item, (*path, key), walk)) is not item:
-                    changes[key] = stored
-                elif type(item) is str and faults_before == len(walk.faults) and not child._is_deferred:
-                    self._passed_text.keep(entry, True, len(item))
-            elif not self.is_open:
-                is_shown = len(walk.faults) < MAX_FAULTS
-                walk.faults.append(schema_faults.unknown(self, key, path, suggest=is_shown))
+        for key, item in value.items():
+            child = self._children.get(key) or self.field(key)
+            if child is None:
+                if not self.is_open:
+                    is_shown = len(walk.faults) < MAX_FAULTS
+                    walk.faults.append(schema_faults.unknown(self, key, path, suggest=is_shown))
+            elif type(item) is str:
+                if not child._takes_any_text and item not in child._passed_text:
+                    child._check_text(item, (*path, key), walk)
+            elif (stored := child.conform(item, (*path, key), walk)) is not item:
+                changes[key] = stored
         if not value.keys() >= self._required:
             walk.faults += [
                 schema_faults.missing(self, key, path) for key in sorted(self._required - value.keys())
@@ -203,6 +202,13 @@ class Schema:
         if changes:
             return value | changes
         return value
+
+    def _check_text(self, text: str, path: FieldPath, walk: Walk) -> None:
+        """Text is stored as it is written, so it is enough to remember that it passed."""
+        faults_before = len(walk.faults)
+        self._conform(text, path, walk)
+        if len(walk.faults) == faults_before and not self._is_deferred:
+            self._passed_text.keep(text, True, len(text))
 
     def _without_nulls(self, written: Json, path: FieldPath, walk: Walk) -> Json:
         """A map whose nulls are dropped or replaced, unless their schema is nullable."""

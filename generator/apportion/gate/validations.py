@@ -99,6 +99,8 @@ def validate(check: DeferredCheck, old: Any) -> list[Breach]:
         breaches = _judge(check.schema, check.value, aligned(check.schema, old, check.value))
     else:
         breaches = _judge_remembering(check.schema, check.value)
+    if not breaches:
+        return breaches
     return [Breach(fault._replace(path=check.path + fault.path), ratchets) for fault, ratchets in breaches]
 
 

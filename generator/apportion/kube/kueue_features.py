@@ -16,9 +16,10 @@ class Feature(NamedTuple):
     def is_in(self, version: str) -> bool:
         """Whether a release of Kueue, such as `versions.kueue`, has this feature."""
         pinned = release(version)
-        firsts = map(first_release, self.backports)
-        backported = any(pinned[:2] == first[:2] and pinned >= first for first in firsts)
-        return backported or pinned >= first_release(self.since)
+        for first in map(first_release, self.backports):
+            if pinned[:2] == first[:2] and pinned >= first:
+                return True
+        return pinned >= first_release(self.since)
 
 
 # API versions and names

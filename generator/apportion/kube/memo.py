@@ -19,6 +19,8 @@ _MAX_SEEN = 8 * MAX_RESULTS
 class Memo(dict[Hashable, Result], Generic[Result]):
     """A dictionary of bounded size. It starts afresh when it is full."""
 
+    __slots__ = ("_seen",)
+
     def __init__(self) -> None:
         super().__init__()
         self._seen: set[int] = set()  # the hashes of the keys that have come once
@@ -27,13 +29,15 @@ class Memo(dict[Hashable, Result], Generic[Result]):
         """Remember a result once its key comes a second time, so that what never recurs takes no room."""
         if input_bytes > MAX_INPUT_BYTES:
             return
-        if len(self) >= MAX_RESULTS or len(self._seen) >= _MAX_SEEN:
-            self.clear()
-            self._seen.clear()
-        if (digest := hash(key)) in self._seen:
+        digest, seen = hash(key), self._seen
+        if digest in seen:
+            if len(self) >= MAX_RESULTS:
+                self.clear()
             self[key] = result
         else:
-            self._seen.add(digest)
+            if len(seen) >= _MAX_SEEN:
+                seen.clear()
+            seen.add(digest)
 
 
 def by_value(function: Callable[[Any], Result]) -> Callable[[Any], Result]:

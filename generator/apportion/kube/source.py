@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
@@ -16,6 +17,21 @@ MAX_FILE_BYTES = 128 * 2**20
 MAX_DEPTH = 200
 MAX_ALIASED_VALUES = 1_000_000
 MAX_FAULTS = 100  # reported of one kind in one file, or of one object
+
+
+def read_bytes(path: str | Path, enough: int) -> bytes:
+    """A file's or pipe's bytes, up to its end or until there are more than `enough`. Raises OSError.
+
+    `open` would take twice as long, and a fleet has tens of thousands of files.
+    """
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        data = os.read(descriptor, 1 << 14)
+        while len(data) <= enough and (more := os.read(descriptor, len(data))):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
 
 
 def too_deep(location: Location) -> Finding:
@@ -61,10 +77,7 @@ class Source:
     def read(cls, path: str | Path, name: str) -> Self:
         """Read a file or a pipe, and no more of it than shows that it is too large. Raises Refusal."""
         try:
-            with open(path, "rb", buffering=0) as file:
-                data = file.read(1 << 16)
-                while len(data) <= MAX_FILE_BYTES and (more := file.read(len(data))):
-                    data += more
+            data = read_bytes(path, MAX_FILE_BYTES)
         except OSError as error:
             message = f"cannot read the file: {error.strerror}"
             raise Refusal(rules.UNREADABLE.at(Location(name), message, "check the path")) from None

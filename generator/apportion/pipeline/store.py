@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from apportion.kube.atomic import uninterrupted
 from apportion.kube.findings import Finding, Location
+from apportion.kube.source import read_bytes
 from apportion.pipeline import rules
 from apportion.render.files import KUSTOMIZATION
 from apportion.render.header import is_generated
@@ -66,8 +67,7 @@ def plan(name: str, files: dict[str, bytes]) -> Plan:
 def _compare(file: str, path: str, files: dict[str, bytes], result: Plan) -> bool:
     """Plan for a regular file. True if it is someone else's and in the way."""
     wanted = files.get(path)
-    with open(file, "rb", buffering=0) as stream:
-        content = stream.read(2 * len(wanted or b"") + 1000)
+    content = read_bytes(file, enough=2 * len(wanted or b""))
     if content == wanted or content.replace(b"\r\n", b"\n") == wanted:
         return False
     if not is_generated(content):
