@@ -10,7 +10,7 @@ from typing import Any
 from apportion.checks import rules
 from apportion.checks.parts import quirks_of
 from apportion.cluster.derived import DerivedOrigin
-from apportion.cluster.queues import Queue
+from apportion.cluster.queues import FlavorQuota, Queue, per_flavor_quota
 from apportion.cluster.syncers import syncers
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
@@ -18,7 +18,6 @@ from apportion.kube.built import SyncedOrigin
 from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.findings import Finding, Severity
 from apportion.kube.manifest import Identity, Manifest
-from apportion.kube.memo import by_value
 from apportion.kube.quantity import canonical
 from apportion.kube.words import listing
 
@@ -56,15 +55,20 @@ def noncanonical_quantities(cluster: Cluster) -> Iterator[Finding]:
 
 def _respelt_quantities(queue: Queue, written: Manifest) -> Iterator[tuple[FieldPath, Any]]:
     """The path and the written value of each quantity that Kueue would store differently."""
-    for _, path, flavor in queue.lines():
-        for index, key, value in _respelt_in(flavor["resources"]):
-            yield (*path, "resources", index, key), value
+    if any(map(_has_respelt, queue.quotas.values())):
+        for _, path, flavor in queue.lines():
+            for index, key, value in _respelt_in(flavor["resources"]):
+                yield (*path, "resources", index, key), value
     path = ("spec", "fairSharing", "weight")
     if (weight := dig(written.data, *path)) is not None and weight != canonical(weight):
         yield path, weight
 
 
-@by_value
+@per_flavor_quota
+def _has_respelt(quotas: FlavorQuota) -> bool:
+    return bool(_respelt_in(quotas.lines))
+
+
 def _respelt_in(resources: list[Json]) -> list[tuple[int, str, Any]]:
     return [
         (index, key, value)

@@ -1,7 +1,8 @@
 """Typed views of Kueue's ResourceFlavor, ClusterQueue, Cohort and LocalQueue, read in their v1beta2 form."""
 
-from collections.abc import Collection, Iterator
-from typing import Self
+from collections.abc import Callable, Collection, Iterator
+from functools import wraps
+from typing import Any, Self, TypeVar
 
 from msgspec import Struct
 
@@ -10,6 +11,8 @@ from apportion.kube.fields import FieldPath, Json
 from apportion.kube.manifest import Manifest
 from apportion.kube.memo import by_value
 from apportion.kube.quantity import Quantity, parse
+
+Result = TypeVar("Result")
 
 PROVISIONING_CONTROLLER = "kueue.x-k8s.io/provisioning-request"
 WEIGHT_AT = ("spec", "fairSharing", "weight")  # of a ClusterQueue, Cohort or LocalQueue
@@ -59,6 +62,39 @@ class Quota(Struct, frozen=True, gc=False):
         return min(self.nominal, self.lend)
 
 
+class FlavorQuota(dict[str, Quota]):
+    """A holder's quota in one flavor, by resource. Holders with equal lines share one, so it never changes."""
+
+    __slots__ = ("lines", "results")
+
+    def __init__(self, lines: list[Json]) -> None:
+        self.lines = lines  # the flavor's `resources`, as written
+        self.results: dict[object, Any] = {}  # see `per_flavor_quota`
+        for line in lines:
+            borrow, lend = line.get("borrowingLimit"), line.get("lendingLimit")
+            self[line["name"]] = Quota(
+                parse(line["nominalQuota"]),
+                None if borrow is None else parse(borrow),
+                None if lend is None else parse(lend),
+            )
+
+
+def per_flavor_quota(function: Callable[[FlavorQuota], Result]) -> Callable[[FlavorQuota], Result]:
+    """Run a function once for each different FlavorQuota, in however many queues and clusters that stands."""
+
+    @wraps(function)
+    def cached(quotas: FlavorQuota) -> Result:
+        if function not in quotas.results:
+            quotas.results[function] = function(quotas)
+        result: Result = quotas.results[function]
+        return result
+
+    return cached
+
+
+_flavor_quota = by_value(FlavorQuota)
+
+
 class ResourceGroup(Struct):
     """Resources that a pod set gets from one and the same flavor."""
 
@@ -74,7 +110,7 @@ class Holder(Struct, eq=False):
     spec: Json
     parent: str | None  # the cohort that it belongs to
     groups: list[ResourceGroup]
-    quotas: dict[str, dict[str, Quota]]  # by flavor, then resource
+    quotas: dict[str, FlavorQuota]  # by flavor
 
     @property
     def title(self) -> str:
@@ -172,26 +208,15 @@ def is_stopped(spec: Json) -> bool:
     return spec.get("stopPolicy") in ("Hold", "HoldAndDrain")
 
 
-def _read_quota(spec: Json) -> tuple[list[ResourceGroup], dict[str, dict[str, Quota]]]:
+def _read_quota(spec: Json) -> tuple[list[ResourceGroup], dict[str, FlavorQuota]]:
     groups = []
-    quotas: dict[str, dict[str, Quota]] = {}
-    for group in spec.get("resourceGroups") or ():
-        groups.append(ResourceGroup(group["coveredResources"], [entry["name"] for entry in group["flavors"]]))
-        for entry in group["flavors"]:
-            quotas.setdefault(entry["name"], {}).update(_read_resources(entry["resources"]))
+    quotas: dict[str, FlavorQuota] = {}
+    for written in spec.get("resourceGroups") or ():
+        groups.append(group := ResourceGroup(written["coveredResources"], []))
+        for entry in written["flavors"]:
+            flavor, lines = entry["name"], entry["resources"]
+            if flavor in quotas:  # in two groups, which the webhook reports
+                lines = quotas[flavor].lines + lines
+            quotas[flavor] = _flavor_quota(lines)
+            group.flavors.append(flavor)
     return groups, quotas
-
-
-@by_value
-def _read_resources(lines: list[Json]) -> dict[str, Quota]:
-    return {
-        line["name"]: Quota(
-            parse(line["nominalQuota"]), _limit(line, "borrowingLimit"), _limit(line, "lendingLimit")
-        )
-        for line in lines
-    }
-
-
-def _limit(line: Json, key: str) -> Quantity | None:
-    written = line.get(key)
-    return None if written is None else parse(written)

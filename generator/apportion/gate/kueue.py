@@ -9,7 +9,17 @@ from operator import itemgetter
 from typing import Any
 
 from apportion.gate import metadata, names, rules
-from apportion.gate.faults import Fault, Faults, Request, entries, immutable, not_among, remembering_passes, shown, unique
+from apportion.gate.faults import (
+    Fault,
+    Faults,
+    Request,
+    entries,
+    immutable,
+    not_among,
+    remembering_passes,
+    shown,
+    unique,
+)
 from apportion.kube import kinds, quantity
 from apportion.kube import kueue_features as features
 from apportion.kube.fields import FieldPath, Json

@@ -149,7 +149,9 @@ class Schema:
         encoded = json.encode(value)
         if passed := self._passed_collections.get(encoded):
             for first in passed.deferred:
-                walk.deferred.append(DeferredCheck(first.schema, path + first.path[passed.depth :], first.value))
+                walk.deferred.append(
+                    DeferredCheck(first.schema, path + first.path[passed.depth :], first.value)
+                )
             return value if passed.stored is None else passed.stored
         faults_before, deferred_before = len(walk.faults), len(walk.deferred)
         stored = self._conform(value, path, walk)

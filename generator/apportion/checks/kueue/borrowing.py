@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from apportion.checks import rules
-from apportion.cluster.queues import Queue
+from apportion.cluster.queues import FlavorQuota, Queue, per_flavor_quota
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding
 from apportion.kube.quantity import gpus_first, is_gpu
@@ -20,9 +20,13 @@ def nobody_lends(cluster: Cluster) -> Iterator[Finding]:
     for queue, root in roots.items():
         if not root or root not in sharing or queue.stopped:
             continue
-        for flavor in queue.quotas:
+        owns_quota = any(map(_has_nominal, queue.quotas.values()))
+        for flavor, quotas in queue.quotas.items():
+            expected = _limited(quotas) if owns_quota else _limited_or_gpus(quotas)
+            if not expected:
+                continue
             pool = cluster.context.pools.get(flavor)
-            if not (pool and pool.draining) and (resource := _unlent(cluster, queue, flavor)):
+            if not (pool and pool.draining) and (resource := _unlent(cluster, queue, flavor, expected)):
                 borrowers.setdefault((root, flavor, resource), []).append(queue)
     for (root, flavor, resource), queues in borrowers.items():
         names = listing((queue.name for queue in queues), most=3)
@@ -36,22 +40,36 @@ def nobody_lends(cluster: Cluster) -> Iterator[Finding]:
         )
 
 
-def _unlent(cluster: Cluster, queue: Queue, flavor: str) -> str | None:
-    """A resource with a borrowing limit, or the GPUs of a queue that owns nothing, of which none is lent."""
+@per_flavor_quota
+def _has_nominal(quotas: FlavorQuota) -> bool:
+    return any(quota.nominal for quota in quotas.values())
+
+
+@per_flavor_quota
+def _limited(quotas: FlavorQuota) -> list[str]:
+    """A queue expects to borrow the resources that it has a borrowing limit for."""
+    return [resource for resource, quota in quotas.items() if quota.borrow]
+
+
+def _limited_or_gpus(quotas: FlavorQuota) -> list[str]:
+    """A queue that owns nothing also expects to borrow the GPUs that it lists."""
+    return _limited(quotas) + [
+        name for name, quota in quotas.items() if quota.borrow is None and is_gpu(name)
+    ]
+
+
+def _unlent(cluster: Cluster, queue: Queue, flavor: str, expected: list[str]) -> str | None:
+    """A resource that a queue expects to borrow, and of which none is lent."""
     unlent = []
-    for resource, quota in queue.quotas[flavor].items():
-        expects_loan = quota.borrow or (quota.borrow is None and is_gpu(resource) and _owns_nothing(queue))
-        if not expects_loan or cluster.quota.maximum(queue, flavor, resource) != quota.nominal:
+    for resource in expected:
+        quota = queue.quotas[flavor][resource]
+        if cluster.quota.maximum(queue, flavor, resource) != quota.nominal:
             continue
         if quota.borrow or _is_held(cluster, flavor, resource):
             unlent.append(resource)
-    return min(unlent, key=gpus_first, default=None)
+    return min(unlent, key=gpus_first) if unlent else None
 
 
 def _is_held(cluster: Cluster, flavor: str, resource: str) -> bool:
     quotas = (holder.quotas[flavor].get(resource) for holder in cluster.holders_of(flavor))
     return any(quota and quota.nominal for quota in quotas)
-
-
-def _owns_nothing(queue: Queue) -> bool:
-    return not any(quota.nominal for quotas in queue.quotas.values() for quota in quotas.values())

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from apportion.checks import rules
 from apportion.checks.wording import at
 from apportion.cluster.activity import multikueue_conflicts
-from apportion.cluster.queues import Queue
+from apportion.cluster.queues import FlavorQuota, Queue, per_flavor_quota
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding
 from apportion.kube.quantity import is_gpu, parse
@@ -24,6 +24,8 @@ def gpus_without_cpu(cluster: Cluster) -> Iterator[Finding]:
     needed = [resource for resource in SMALLEST_USEFUL if cluster.configuration.needs_quota(resource)]
     for queue in cluster.queues.values():
         for flavor, quotas in queue.quotas.items():
+            if _holds_cpu_and_memory(quotas):
+                continue
             lacking = [
                 resource for resource in needed if not _has_useful_quota(cluster, queue, flavor, resource)
             ]
@@ -40,6 +42,11 @@ def gpus_without_cpu(cluster: Cluster) -> Iterator[Finding]:
             yield rules.GPU_WITHOUT_CPU.on(
                 queue.manifest, path, message, hint, about=(flavor,), extent=dict.fromkeys(lacking, 1)
             )
+
+
+@per_flavor_quota
+def _holds_cpu_and_memory(quotas: FlavorQuota) -> bool:
+    return all(name in quotas and quotas[name].nominal >= least for name, least in SMALLEST_USEFUL.items())
 
 
 def _has_useful_quota(cluster: Cluster, queue: Queue, flavor: str, resource: str) -> bool:

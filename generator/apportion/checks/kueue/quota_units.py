@@ -1,65 +1,78 @@
 """Quota that is written in the wrong unit, such as `4` for a resource that is counted in bytes."""
 
-import re
 from collections.abc import Iterator
 
 from apportion.checks import rules
-from apportion.cluster.queues import Holder, Queue
+from apportion.cluster.queues import FlavorQuota, Holder, Queue, per_flavor_quota
 from apportion.cluster.view import Cluster, per_cluster
 from apportion.kube.findings import Finding
 from apportion.kube.quantity import UNIT, Quantity, is_bytes, is_gpu, parse, show
 
 _MEBIBYTE, _GIBIBYTE = parse("1Mi"), parse("1Gi")
-_BINARY_SUFFIX = re.compile(r"[KMGTPE]i$")
+_BINARY_SUFFIXES = ("Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 
 
 def wrong_units(cluster: Cluster) -> Iterator[Finding]:
     """Judge each nominal quota by its resource's unit, and by what others hold of that resource."""
-    for holder, flavor, resource, written in _nominal_quotas(cluster):
-        amount = holder.quotas[flavor][resource].nominal
-        if not amount or not holder.manifest:
-            continue
-        if resource == "cpu" or is_gpu(resource):
-            fault = _not_a_count(cluster, flavor, resource, written, amount)
-        elif amount < _MEBIBYTE:
-            fault = _too_few_bytes(cluster, holder, flavor, resource)
-        else:
-            continue
-        if fault:
-            message = f"{holder.title} has {written} {resource} in flavor {flavor}, {fault[0]}"
-            yield rules.QUOTA_UNIT.on(
-                holder.manifest, holder.path(flavor, resource), message, fault[1], about=(flavor, resource)
-            )
-
-
-def _nominal_quotas(cluster: Cluster) -> Iterator[tuple[Holder, str, str, str]]:
-    """Each holder, flavor and resource, with the nominal quota as it is written."""
     for holder in cluster.holders:
-        for flavor, _, entry in holder.lines():
-            for line in entry["resources"]:
-                yield holder, flavor, line["name"], str(line["nominalQuota"])
+        for flavor, quotas in holder.quotas.items():
+            for resource, written in _odd_amounts(quotas):
+                if _is_counted(resource):
+                    fault = _not_a_count(cluster, flavor, resource, written, quotas[resource].nominal)
+                else:
+                    fault = _too_few_bytes(cluster, holder, flavor, resource)
+                if fault and holder.manifest:
+                    message = f"{holder.title} has {written} {resource} in flavor {flavor}, {fault[0]}"
+                    path = holder.path(flavor, resource)
+                    yield rules.QUOTA_UNIT.on(
+                        holder.manifest, path, message, fault[1], about=(flavor, resource)
+                    )
+
+
+@per_flavor_quota
+def _odd_amounts(quotas: FlavorQuota) -> list[tuple[str, str]]:
+    """Each resource whose nominal quota does not look like an amount of it, with that quota as written."""
+    odd = []
+    for line in quotas.lines:
+        resource, written = line["name"], str(line["nominalQuota"])
+        amount = quotas[resource].nominal
+        if _is_counted(resource):
+            is_odd = _is_part_of_a_gpu(resource, amount) or written.endswith(_BINARY_SUFFIXES)
+        else:
+            is_odd = amount < _MEBIBYTE
+        if amount and is_odd:
+            odd.append((resource, written))
+    return odd
+
+
+def _is_counted(resource: str) -> bool:
+    return resource == "cpu" or is_gpu(resource)
+
+
+def _is_part_of_a_gpu(resource: str, amount: Quantity) -> bool:
+    return amount < UNIT and is_gpu(resource)
 
 
 @per_cluster
 def _largest_in_bytes(cluster: Cluster) -> dict[str, tuple[Holder, str]]:
     """For each resource, a holder that has gibibytes of it, and its quota as written."""
     return {
-        resource: (holder, written)
-        for holder, flavor, resource, written in _nominal_quotas(cluster)
-        if holder.quotas[flavor][resource].nominal >= _GIBIBYTE and _BINARY_SUFFIX.search(written)
+        line["name"]: (holder, written)
+        for holder in cluster.holders
+        for quotas in holder.quotas.values()
+        for line in quotas.lines
+        if (written := str(line["nominalQuota"])).endswith(_BINARY_SUFFIXES) and parse(written) >= _GIBIBYTE
     }
 
 
 def _not_a_count(
     cluster: Cluster, flavor: str, resource: str, written: str, amount: Quantity
 ) -> tuple[str, str] | None:
-    if is_gpu(resource) and amount < UNIT:
+    if _is_part_of_a_gpu(resource, amount):
         return (
             "and a pod can request only whole ones",
             "write a whole number of GPUs or of slices",
         )
-    if not _BINARY_SUFFIX.search(written):
-        return None
     supply = cluster.supply.get(flavor)
     if supply and supply.offered(resource) is not None:
         return None  # quota-over-capacity reports it

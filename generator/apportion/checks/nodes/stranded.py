@@ -6,6 +6,7 @@ from functools import cache
 from apportion.checks import rules
 from apportion.checks.kueue.queues import SMALLEST_USEFUL
 from apportion.cluster.pools import Pool
+from apportion.cluster.queues import FlavorQuota, per_flavor_quota
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding
 from apportion.kube.quantity import UNIT, Quantity, is_gpu, parse, show
@@ -24,17 +25,10 @@ def starved_gpus(cluster: Cluster) -> Iterator[Finding]:
     offered = cache(lambda flavor, gpu: cluster.supply[flavor].offered(gpu))
     for queue in cluster.queues.values():
         for flavor, quotas in queue.quotas.items():
-            pools = sizes.get(flavor)
-            gpu = next((name for name, quota in quotas.items() if quota.nominal and is_gpu(name)), None)
-            if not gpu or not pools:
-                continue
-            gpus = quotas[gpu].nominal
-            if gpus > (offered(flavor, gpu) or 0):
-                continue  # more GPUs than the nodes are known to have stand for no limit, or are reported
-            for resource in filter(quotas.__contains__, SMALLEST_USEFUL):
-                enough = _ENOUGH_FOR_A_GPU[resource] * gpus // UNIT
-                if quotas[resource].nominal >= enough:
-                    continue
+            for gpu, resource, enough in _scant_resources(quotas):
+                pools, gpus = sizes.get(flavor), quotas[gpu].nominal
+                if not pools or gpus > (offered(flavor, gpu) or 0):
+                    break  # more GPUs than the nodes are known to have stand for no limit, or are reported
                 usable = cluster.quota.maximum(queue, flavor, resource)
                 beside = min(_beside_gpus(pool, resource, gpu, gpus) for pool in pools)
                 needed = min(beside // _SMALLEST_SHARE, enough)
@@ -49,6 +43,20 @@ def starved_gpus(cluster: Cluster) -> Iterator[Finding]:
                     path = queue.path(flavor, resource)
                     yield rules.STRANDED_CAPACITY.on(queue.manifest, path, message, hint, about=(flavor,))
                     break
+
+
+@per_flavor_quota
+def _scant_resources(quotas: FlavorQuota) -> list[tuple[str, str, Quantity]]:
+    """The GPU resource, each resource that may be too scant for those GPUs, and what surely is enough."""
+    gpu = next((name for name, quota in quotas.items() if quota.nominal and is_gpu(name)), None)
+    if not gpu:
+        return []
+    scant = []
+    for resource, for_one in _ENOUGH_FOR_A_GPU.items():
+        enough = for_one * quotas[gpu].nominal // UNIT
+        if resource in quotas and quotas[resource].nominal < enough:
+            scant.append((gpu, resource, enough))
+    return scant
 
 
 def _beside_gpus(pool: Pool, resource: str, gpu: str, gpus: Quantity) -> Quantity:
