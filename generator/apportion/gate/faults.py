@@ -6,7 +6,7 @@ A rule takes a `Request` and yields `Fault`s. A fault has only a path; the gate 
 import json
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import wraps
-from typing import Any, NamedTuple, TypeVarTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.json import encode
@@ -14,10 +14,8 @@ from msgspec.json import encode
 from apportion.gate import rules
 from apportion.kube.fields import FieldPath, Json, dig, dotted
 from apportion.kube.findings import Rule, Severity, near_match
-from apportion.kube.memo import Memo
+from apportion.kube.memo import Arguments, Memo
 from apportion.kube.versions import Versions
-
-Arguments = TypeVarTuple("Arguments")
 
 
 class Fault(NamedTuple):

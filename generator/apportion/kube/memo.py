@@ -5,10 +5,11 @@ A result must depend on nothing but its key, and is shared, so nobody may change
 
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar, TypeVarTuple
 
 from msgspec import json
 
+Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
 MAX_RESULTS = 4096
@@ -40,16 +41,16 @@ class Memo(dict[Hashable, Result], Generic[Result]):
             seen.add(digest)
 
 
-def by_value(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
-    """`functools.cache` for a function of one JSON value, whose maps and lists cannot be hashed."""
+def by_value(function: Callable[[*Arguments], Result]) -> Callable[[*Arguments], Result]:
+    """`functools.cache` for a function of JSON values and structs, whose maps and lists cannot be hashed."""
     results: Memo[Result] = Memo()
 
     @wraps(function)
-    def remembering(value: Any) -> Result:
-        encoded = json.encode(value)
+    def remembering(*arguments: *Arguments) -> Result:
+        encoded = json.encode(arguments)
         if encoded in results:
             return results[encoded]
-        result = function(value)
+        result = function(*arguments)
         results.keep(encoded, result, len(encoded))
         return result
 

@@ -17,6 +17,7 @@ from jinja2 import compiler, nodes
 
 from apportion import systems
 from apportion.kube.documents import to_flow, to_yaml
+from apportion.kube.memo import by_value
 from apportion.kube.scalars import is_plain_text, spell
 from apportion.render import markup
 
@@ -94,7 +95,7 @@ def _engine(markdown: bool, overrides: Overrides) -> jinja2.Environment:
     del engine.filters["random"]
     engine.filters.update(
         _inside_text=_inside_text,
-        yaml=_block,
+        yaml=_block if own else _remembered_block,
         raw=lambda text: Raw(_as_text(text)),
         mermaid=lambda text: Raw(markup.mermaid(_as_text(text))),
     )
@@ -147,9 +148,15 @@ def _inside_text(value: Any) -> Raw:
 
 
 def _as_markdown(value: Any) -> str:
+    if type(value) is str:
+        return markup.markdown(value)
     return value if type(value) is Raw else markup.markdown(_as_text(value))
 
 
 def _block(value: Any, indent: int = 0) -> Raw:
     """The filter `yaml`: block style, with all lines but the first indented."""
     return Raw(to_yaml(value, " " * indent)[:-1])
+
+
+# Only for built-in templates. A user's may pass values that differ, and yet are equal as JSON.
+_remembered_block = by_value(_block)

@@ -7,15 +7,19 @@ Two requests for quota must merge in Git. So no line depends on the quota of sev
 with just the queue's name stands between the figures of two queues. `report` has the sums.
 """
 
+from collections.abc import Iterable
 from typing import Any
+
+from msgspec import Struct
 
 from apportion import systems
 from apportion.cluster.hierarchy import depth_first
 from apportion.cluster.multikueue import worker_connections
 from apportion.cluster.pools import Pool
-from apportion.cluster.queues import Holder, Queue
+from apportion.cluster.queues import FlavorQuota, Holder, Queue
 from apportion.cluster.view import Cluster
 from apportion.kube.kueue_values import PATCH_FILE
+from apportion.kube.memo import by_value
 from apportion.kube.quantity import Quantity, Resources, gpus_first, show
 from apportion.kube.taints import spell_taint
 from apportion.render.builder import BOOTSTRAP, Builder
@@ -53,8 +57,8 @@ def readme(builder: Builder, cluster: Cluster) -> str:
     return builder.text("environment/README.md.j2", variables)
 
 
-def _metered(cluster: Cluster, resources: list[str]) -> list[str]:
-    return sorted((name for name in resources if name not in cluster.context.unmetered), key=gpus_first)
+def _metered(resources: Iterable[str], unmetered: list[str]) -> list[str]:
+    return sorted((name for name in resources if name not in unmetered), key=gpus_first)
 
 
 def _amount(resource: str, amount: Quantity) -> str:
@@ -68,7 +72,7 @@ def _amounts(resources: Resources) -> str:
 
 def _pool_row(cluster: Cluster, pool: Pool) -> dict[str, str]:
     """What is set aside is given in the pool's main resource only."""
-    resources = _metered(cluster, list(pool.allocatable))
+    resources = _metered(pool.allocatable, cluster.context.unmetered)
     main = resources[:1]
     row = {
         "name": pool.name,
@@ -86,23 +90,27 @@ def _pool_row(cluster: Cluster, pool: Pool) -> dict[str, str]:
     return row
 
 
-def _branch(cluster: Cluster, holder: Holder, depth: int) -> dict[str, Any]:
-    """A queue or cohort of the tree, with its own quota on each pool."""
-    is_queue = isinstance(holder, Queue)
-    facts = (cluster.context.queues if is_queue else cluster.context.cohorts).get(holder.name)
-    return {
-        "indent": "  " * depth,
-        "name": holder.name,
-        "is_queue": is_queue,
-        "owner": facts.owner if facts else None,
-        "quotas": [(flavor, _quota(cluster, holder, flavor)) for flavor in holder.quotas],
-    }
+class _Branch(Struct):
+    """A queue or cohort of the tree."""
+
+    indent: str
+    name: str
+    is_queue: bool
+    owner: str | None
+    quotas: list[tuple[str, str]]  # each pool, with the holder's own quota there in words
 
 
-def _quota(cluster: Cluster, holder: Holder, flavor: str) -> str:
+def _branch(cluster: Cluster, holder: Holder, depth: int) -> _Branch:
+    context, is_queue = cluster.context, isinstance(holder, Queue)
+    facts = (context.queues if is_queue else context.cohorts).get(holder.name)
+    quotas = [(flavor, _quota(quota, context.unmetered)) for flavor, quota in holder.quotas.items()]
+    return _Branch("  " * depth, holder.name, is_queue, facts.owner if facts else None, quotas)
+
+
+@by_value
+def _quota(quotas: FlavorQuota, unmetered: list[str]) -> str:
     """The guarantee, and the borrowing limit in the pool's main resource."""
-    quotas = holder.quotas[flavor]
-    resources = _metered(cluster, list(quotas))
+    resources = _metered(quotas, unmetered)
     text = _amounts({resource: quotas[resource].nominal for resource in resources})
     for resource in resources:
         if limit := quotas[resource].borrow:

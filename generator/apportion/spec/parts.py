@@ -7,6 +7,8 @@ A system that adds nothing needs no such part.
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from msgspec import Struct
+
 from apportion import systems
 from apportion.kube.fields import FieldPath
 from apportion.kube.findings import Location
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 Section = Literal["pools", "cohorts", "topologies", "priorities"]
 
 
-class Reference(NamedTuple):
+class Reference(Struct):
     """A place where the spec names one of its own entries."""
 
     path: FieldPath

@@ -15,12 +15,15 @@ _RESIZING_KEYS = {"nodes", "state", "setAside"}
 
 def check_references(spec: model.Spec, written: Json, values: Values) -> None:
     """`written` is the merged data, which still has the entries that did not fit the model."""
-    references = list(_references(spec))
-    for path, section, name in references:
+    used_pools = set()
+    for reference in _references(spec):
+        section, name = reference.section, reference.name
         declared = written.get(section, {})
-        if name is not None and isinstance(declared, dict):
-            values.defined(path, _SINGULAR[section], name, declared, f"declare {name} under `{section}`")
-    used_pools = {name for _, section, name in references if name and section == "pools"}
+        if name is not None and isinstance(declared, dict) and name not in declared:
+            hint = f"declare {name} under `{section}`"
+            values.defined(reference.path, _SINGULAR[section], name, declared, hint)
+        if name and section == "pools":
+            used_pools.add(name)
     _check_stray_pools(spec, written, used_pools, values)
     _check_quota_pools(spec, values)
     _check_loans(spec, written, values)

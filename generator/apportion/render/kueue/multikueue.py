@@ -13,7 +13,7 @@ from apportion.render.builder import Builder
 from apportion.render.kueue.check_objects import CheckObjects, config_name
 from apportion.render.kueue.dialect import Dialect
 from apportion.render.kueue.local_queues import local_queues_of
-from apportion.render.kueue.quota import Group, ResourceQuota, ample
+from apportion.render.kueue.quota import FlavorLines, Group, ResourceQuota, ample
 from apportion.render.origin import Fields
 from apportion.spec import model, rules
 from apportion.spec.model.checks import Workers
@@ -59,7 +59,7 @@ def render(builder: Builder, dialect: Dialect) -> dict[str, ManagerQueue]:
 def summed_groups(workers: Collection[Cluster], local_queues: list[Key], flavor: str) -> list[Group]:
     """One group with one flavor. What a worker does not meter stays ample, and is not multiplied."""
     unmetered = {resource for worker in workers for resource in worker.context.unmetered}
-    quotas = []
+    quotas = FlavorLines()
     for resource, amount in quota_behind(workers, local_queues).items():
         nominal = spell(resource, amount)
         if resource in unmetered and amount >= parse(ample(resource)):

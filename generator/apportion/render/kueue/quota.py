@@ -5,7 +5,7 @@ Kueue wants each resource in one group only, and every flavor of a group to list
 in common form one group, and a pool gets a quota of zero for the resources that it lacks.
 """
 
-from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from apportion.kube.fields import FieldPath, Json, dig
@@ -20,6 +20,7 @@ from apportion.spec.values import KEY
 # Far more than any job asks for, yet thousands of queues in one cohort still add up within 64 bits.
 AMPLE_BYTES, AMPLE_COUNT = "1Pi", "1G"
 
+_KUEUE_KEYS = ("name", "nominalQuota", "borrowingLimit", "lendingLimit")
 _SPEC_KEYS: dict[object, str] = {
     "nominalQuota": "nominal",
     "borrowingLimit": "borrow",
@@ -36,51 +37,70 @@ class ResourceQuota(NamedTuple):
     lending_limit: str | None
 
 
+class FlavorLines(list[ResourceQuota]):
+    """The quota of one flavor. Holders with equal quota share one, so it never changes."""
+
+    @cached_property
+    def resources(self) -> list[Json]:
+        """The lines as Kueue spells them."""
+        return [
+            {key: value for key, value in zip(_KUEUE_KEYS, line, strict=True) if value is not None}
+            for line in self
+        ]
+
+
 class Group(NamedTuple):
     resources: list[str]
-    flavors: list[tuple[str, list[ResourceQuota]]]
+    flavors: list[tuple[str, FlavorLines]]
+
+
+class _Layout(NamedTuple):
+    """One group before its amounts are known."""
+
+    resources: list[str]
+    unmetered_by_pool: dict[str, list[str]]  # its pools, each with the resources that are ample there
 
 
 def resource_groups(
     environment: Environment, key: HolderKey, holder: model.Holder, parent: str | None
 ) -> list[Group]:
     """The groups of a queue or cohort, with its pools in order of preference."""
-    pools = [pool for pool in (*holder.order, *holder.quota) if pool in environment.pools]
-    grants = {pool: environment.grants[pool][key] for pool in pools}
-    unmetered = environment.spec.unmetered if key.section == "queues" else []
-    resources_by_group = _grouped_resources(grants.values())
-    _add_unmetered(resources_by_group, unmetered)
-    ample_on: dict[str, list[str]] = {}
-    if key.section == "queues":
-        ample_on = _add_ample(resources_by_group, grants, environment)
+    pools, is_queue = environment.pools, key.section == "queues"
+    grants = {pool: environment.grants[pool][key] for pool in (*holder.order, *holder.quota) if pool in pools}
+    named = {pool: _resources_of(grant) for pool, grant in grants.items()}
+    ample_on = {pool: pools[pool].ample for pool in grants} if is_queue else {}
     groups = []
-    for resources in resources_by_group:
-        group = Group(resources, [])
-        for pool, grant in grants.items():
-            if _resources_of(grant)[0] not in resources:
-                continue
-            if environment.pools[pool].draining:
-                quotas = _drained(resources, parent)
+    for layout in _layouts(named, environment.spec.unmetered if is_queue else [], ample_on):
+        flavors = []
+        for pool, unmetered in layout.unmetered_by_pool.items():
+            if pools[pool].draining:
+                flavors.append((pool, _drained(layout.resources, parent)))
             else:
-                quotas = [_quota(grant, name, unmetered + ample_on.get(pool, [])) for name in resources]
-            group.flavors.append((pool, quotas))
-        groups.append(group)
+                flavors.append((pool, _lines(grants[pool], layout.resources, unmetered)))
+        groups.append(Group(layout.resources, flavors))
     return groups
 
 
 def _resources_of(grant: Grant) -> list[str]:
-    return [*grant.nominal, *(grant.borrow or ()), *(grant.lend or ())]
-
-
-def _grouped_resources(grants: Iterable[Grant]) -> list[list[str]]:
-    """The resources of each group, in the order in which the pools first name them."""
-    return [list(group) for group in _merged([_resources_of(grant) for grant in grants])]
+    return list(grant.nominal | (grant.borrow or {}) | (grant.lend or {}))
 
 
 @by_value
-def _merged(by_pool: list[list[str]]) -> list[list[str]]:
-    in_order = dict.fromkeys(resource for resources in by_pool for resource in resources)
-    return [[resource for resource in in_order if resource in group] for group in merge_overlapping(by_pool)]
+def _layouts(
+    named: dict[str, list[str]], unmetered: list[str], ample_on: dict[str, list[str]]
+) -> list[_Layout]:
+    """The groups for the resources that each pool's quota names, in the order in which they are first named."""
+    in_order = dict.fromkeys(resource for resources in named.values() for resource in resources)
+    groups = [[name for name in in_order if name in group] for group in merge_overlapping(named.values())]
+    _add_unmetered(groups, unmetered)
+    with_quota = {resource for resources in groups for resource in resources}
+    layouts = [_Layout(resources, {}) for resources in groups]
+    for pool, resources in named.items():
+        own = next(layout for layout in layouts if resources[0] in layout.resources)
+        also_ample = [name for name in ample_on.get(pool, ()) if name not in with_quota]
+        own.resources.extend([name for name in also_ample if not any(name in group for group in groups)])
+        own.unmetered_by_pool[pool] = unmetered + also_ample
+    return layouts
 
 
 def _add_unmetered(groups: list[list[str]], unmetered: list[str]) -> None:
@@ -93,33 +113,25 @@ def _add_unmetered(groups: list[list[str]], unmetered: list[str]) -> None:
             main.append(resource)
 
 
-def _add_ample(
-    groups: list[list[str]], grants: dict[str, Grant], environment: Environment
-) -> dict[str, list[str]]:
-    """Put each pool's `ample` resources into its group, unless the quota names them. Returns them by pool."""
-    named = {resource for resources in groups for resource in resources}
-    ample_on = {
-        pool: [name for name in environment.pools[pool].ample if name not in named] for pool in grants
-    }
-    for pool, grant in grants.items():
-        own_group = next(resources for resources in groups if _resources_of(grant)[0] in resources)
-        own_group += [name for name in ample_on[pool] if not any(name in resources for resources in groups)]
-    return ample_on
-
-
-def _drained(resources: list[str], parent: str | None) -> list[ResourceQuota]:
+def _drained(resources: list[str], parent: str | None) -> FlavorLines:
     """No quota and no borrowing. Kueue refuses a borrowing limit outside a cohort."""
     borrowing_limit = "0" if parent else None
-    return [ResourceQuota(resource, "0", borrowing_limit, None) for resource in resources]
+    return FlavorLines(ResourceQuota(resource, "0", borrowing_limit, None) for resource in resources)
 
 
-def _quota(grant: Grant, resource: str, unmetered: list[str]) -> ResourceQuota:
-    nominal = "0"
-    if resource in grant.nominal:
-        nominal = spell(resource, grant.nominal[resource])
-    elif resource in unmetered:
-        nominal = ample(resource)
-    return ResourceQuota(resource, nominal, _limit(grant.borrow, resource), _limit(grant.lend, resource))
+@by_value
+def _lines(grant: Grant, resources: list[str], unmetered: list[str]) -> FlavorLines:
+    lines = FlavorLines()
+    for resource in resources:
+        nominal = "0"
+        if resource in grant.nominal:
+            nominal = spell(resource, grant.nominal[resource])
+        elif resource in unmetered:
+            nominal = ample(resource)
+        lines.append(
+            ResourceQuota(resource, nominal, _limit(grant.borrow, resource), _limit(grant.lend, resource))
+        )
+    return lines
 
 
 def ample(resource: str) -> str:

@@ -3,7 +3,9 @@
 import re
 from fractions import Fraction
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, TypeVar
+
+from msgspec import Struct
 
 from apportion.cluster.providers import NODES_PER_RACK
 from apportion.kube.quantity import MEBI, MILLI, UNIT, Quantity, Resources, is_bytes
@@ -12,7 +14,7 @@ _AMOUNT = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})\s*(%|node|g
 Key = TypeVar("Key", bound=tuple[str, ...])
 
 
-class Portion(NamedTuple):
+class Portion(Struct, frozen=True, cache_hash=True):
     """An amount that is not a map of quantities."""
 
     unit: Literal["nodes", "gpus", "%", "rest", "zero"]

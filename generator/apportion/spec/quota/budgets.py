@@ -88,6 +88,8 @@ def below_minimum(shares: Shares, origin: Origin) -> Iterator[Finding]:
     """A finding for each share that is smaller than its `atLeast`."""
     pool = shares.pool.name
     for key, grant in shares.grants.items():
+        if not grant.at_least:
+            continue
         share = shares.shares[key]
         lacking = shortfall(grant.at_least, share.resources)
         if not lacking:
