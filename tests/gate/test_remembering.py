@@ -107,11 +107,9 @@ def test_a_rule_that_only_counts_reads_only_what_it_names():
 
 def test_a_memo_stays_small_and_keeps_only_what_recurs():
     kept = memo.Memo()
-    kept.keep("once", 1, 1)
-    for _ in range(2):
-        kept.keep("large", 1, memo.MAX_INPUT_BYTES + 1)
-        kept.keep("twice", 1, 1)
-    assert list(kept) == ["twice"]
-    for number in range(4 * memo.MAX_RESULTS):
-        kept.keep(number // 2, 1, 1)
-    assert len(kept) <= memo.MAX_RESULTS
+    assert [kept.recurs("small", 1) for _ in range(2)] == [False, True]
+    assert not any(kept.recurs("large", memo.MAX_INPUT_BYTES + 1) for _ in range(2))
+    for number in range(4 * memo.MAX_RESULTS + 2):
+        if kept.recurs(number // 2, 1):
+            kept[number // 2] = 1
+    assert 0 < len(kept) <= memo.MAX_RESULTS

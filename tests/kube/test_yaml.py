@@ -97,6 +97,21 @@ WORDS = st.sampled_from(
             '{"a":1}',
         ),
         *("[", "]", "{", "}", "a,", "1,2", "a\tb", "1 000", "http://x/y"),
+        *(
+            "--x",
+            "...",
+            "../a",
+            "$r",
+            "(x)",
+            ".5",
+            ".inf",
+            "a :b",
+            "[a?]",
+            "[a:b]",
+            "[a,]",
+            "[a] #c",
+            "[a]#c",
+        ),
     ]
 )
 LINES = st.one_of(
@@ -110,10 +125,26 @@ LINES = st.one_of(
 @given(st.lists(LINES, max_size=4).map("\n".join))
 def test_the_fast_reader_equals_the_reference(text):
     fast = read_plain(text)
-    if fast is not None:
+    if fast is None:
+        return
+    for keys_as_typed in (False, True):
         findings = []
-        assert repr(fast) == repr(Reader(Source("test.yaml", text), findings, False).documents())
+        assert repr(fast) == repr(Reader(Source("test.yaml", text), findings, keys_as_typed).documents())
         assert not findings
+
+
+def test_documents_with_the_same_line_share_no_value():
+    first, second = read_plain("a: {b: [1]}\n---\na: {b: [1]}\n")
+    first["a"]["b"].append(2)
+    assert second == {"a": {"b": [1]}}
+
+
+def test_a_plain_document_is_never_too_deep():
+    lines = [f"{' ' * column}- a:" for column in range(0, 60, 2)] + [
+        f"{' ' * 60}- - - a: {'[' * 60}{']' * 60}"
+    ]
+    assert read_plain("\n".join(lines)) == Reader(Source("t", "\n".join(lines)), [], False).documents()
+    assert read_plain(f"a: {'[' * 300}{']' * 300}") is None
 
 
 def test_rendered_files_take_the_fast_reader(project):

@@ -63,7 +63,7 @@ class Quota(Struct, frozen=True, gc=False):
 
 
 class FlavorQuota(dict[str, Quota]):
-    """A holder's quota in one flavor, by resource. Holders with equal lines share one, so it never changes."""
+    """A holder's quota in one flavor, by resource. Holders with equal lines share one: never change it."""
 
     __slots__ = ("lines", "results")
 
@@ -92,6 +92,7 @@ def per_flavor_quota(function: Callable[[FlavorQuota], Result]) -> Callable[[Fla
     return cached
 
 
+NO_QUOTA = FlavorQuota([])  # in a flavor that a holder does not list
 _flavor_quota = by_value(FlavorQuota)
 
 

@@ -7,7 +7,7 @@ Follows pkg/cache/scheduler/resource_node.go of Kueue 0.19.2.
 
 from collections.abc import Iterable, Iterator
 
-from apportion.cluster.queues import Cohort, Holder, Queue, Quota
+from apportion.cluster.queues import NO_QUOTA, Cohort, Holder, Queue, Quota
 from apportion.kube.quantity import Quantity, Resources
 
 Table = dict[str, Resources]  # by flavor, then resource
@@ -52,7 +52,7 @@ class QuotaTree:
 
     def maximum(self, queue: Queue, flavor: str, resource: str) -> Quantity:
         """The most that the queue can use, with all that it may borrow."""
-        quota = queue.quotas.get(flavor, {}).get(resource)
+        quota = queue.quotas.get(flavor, NO_QUOTA).get(resource)
         if quota is None:
             return 0
         return self._most_usable(queue, flavor, resource, quota.nominal)
@@ -61,7 +61,7 @@ class QuotaTree:
         """A queue's nominal quota, or a cohort's subtree quota. None if nothing there lists the flavor."""
         if isinstance(holder, Cohort):
             return self._subtree[holder.name].get(flavor, {}).get(resource)
-        quota = holder.quotas.get(flavor, {}).get(resource)
+        quota = holder.quotas.get(flavor, NO_QUOTA).get(resource)
         return quota.nominal if quota else None
 
     def pairs_below(self, cohort: str) -> list[tuple[str, str]]:
@@ -136,7 +136,7 @@ def nominal_totals(holders: Iterable[Holder]) -> Table:
 
 def quota_of(holder: Holder, flavor: str, resource: str) -> Quota:
     """The quota that a queue or cohort has of its own. It is 0, with no limits, where none is listed."""
-    return holder.quotas.get(flavor, {}).get(resource, _NO_LIMITS)
+    return holder.quotas.get(flavor, NO_QUOTA).get(resource, _NO_LIMITS)
 
 
 def kept_back(own: Quantity, quota: Quota) -> Quantity:

@@ -98,8 +98,8 @@ class Gate:
         if accepted := _accepted.get(key):
             return accepted.verdict_on(manifest)
         verdict = _Admission(manifest, None, definition, self._versions).run()
-        if not verdict.findings:
-            _accepted.keep(key, Accepted.of(verdict), len(encoded))
+        if not verdict.findings and _accepted.recurs(key, len(encoded)):
+            _accepted[key] = Accepted.of(verdict)
         return verdict
 
 

@@ -64,12 +64,13 @@ def remembering_passes(check: Callable[[*Arguments], Faults]) -> Callable[[*Argu
 
     @wraps(check)
     def remembering(*arguments: *Arguments) -> Iterable[Fault]:
-        encoded = encode(arguments[:-1])
+        everything: tuple[Any, ...] = arguments
+        encoded = encode(everything[:-1])
         if encoded in passed:
             return ()
         faults = list(check(*arguments))
-        if not faults:
-            passed.keep(encoded, True, len(encoded))
+        if not faults and passed.recurs(encoded, len(encoded)):
+            passed[encoded] = True
         return faults
 
     return remembering

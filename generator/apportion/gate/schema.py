@@ -155,9 +155,9 @@ class Schema:
             return value if passed.stored is None else passed.stored
         faults_before, deferred_before = len(walk.faults), len(walk.deferred)
         stored = self._conform(value, path, walk)
-        if len(walk.faults) == faults_before:
+        if len(walk.faults) == faults_before and self._passed_collections.recurs(encoded, len(encoded)):
             passed = _Passed(None if stored is value else stored, walk.deferred[deferred_before:], len(path))
-            self._passed_collections.keep(encoded, passed, len(encoded))
+            self._passed_collections[encoded] = passed
         return stored
 
     def _conform(self, value: Any, path: FieldPath, walk: Walk) -> Any:
@@ -209,8 +209,9 @@ class Schema:
         """Text is stored as it is written, so it is enough to remember that it passed."""
         faults_before = len(walk.faults)
         self._conform(text, path, walk)
-        if len(walk.faults) == faults_before and not self._is_deferred:
-            self._passed_text.keep(text, True, len(text))
+        has_passed = len(walk.faults) == faults_before and not self._is_deferred
+        if has_passed and self._passed_text.recurs(text, len(text)):
+            self._passed_text[text] = True
 
     def _without_nulls(self, written: Json, path: FieldPath, walk: Walk) -> Json:
         """A map whose nulls are dropped or replaced, unless their schema is nullable."""

@@ -107,10 +107,11 @@ def validate(check: DeferredCheck, old: Any) -> list[Breach]:
 def _judge_remembering(schema: Schema, value: Any) -> list[Breach]:
     """Judge a new value, unless the rules have seen one that differs only in fields that they do not read."""
     encoded = _view_of_rules(schema).of(value)
-    breaches = _verdicts.get((schema, encoded))
+    breaches = _verdicts.get(key := (schema, encoded))
     if breaches is None:
         breaches = _judge(schema, value, None)
-        _verdicts.keep((schema, encoded), breaches, len(encoded))
+        if _verdicts.recurs(key, len(encoded)):
+            _verdicts[key] = breaches
     return breaches
 
 

@@ -12,7 +12,8 @@ from apportion.kube.history import new_or_worse
 from apportion.kube.source import Source
 from apportion.pipeline import store
 from apportion.pipeline.build import build
-from apportion.pipeline.fleet_checks import Fleet, check_fleet, read_fleet
+from apportion.pipeline.fleet_checks import check_fleet
+from apportion.pipeline.outlines import Fleet, Survey, read_fleet
 from apportion.spec.edit import Edit, assign, key_in
 from apportion.spec.edit.keys import split_assignment
 from apportion.spec.layers import Layers
@@ -116,4 +117,4 @@ def _judge(names: list[str], drafts: Drafts) -> list[Finding]:
     """The findings of some environments, and of the fleet as a whole."""
     specs = spec_files()
     findings = [finding for name in names for finding in build(name, specs[name], drafts).findings]
-    return findings + check_fleet(read_fleet(specs, drafts))
+    return findings + check_fleet(Survey(specs, drafts=drafts))

@@ -14,7 +14,7 @@ from msgspec import Struct
 from apportion.importer.amend import Fails, readers_by_file, write_unless_worse
 from apportion.kube.findings import Finding, Location, Refusal
 from apportion.pipeline import rules, store
-from apportion.pipeline.fleet_checks import Fleet
+from apportion.pipeline.outlines import Fleet
 from apportion.spec.edit.file import REMOVED, remove_keys, set_key
 from apportion.spec.layers import Layers
 from apportion.spec.merging import map_at

@@ -16,8 +16,6 @@ from apportion.kube.source import MAX_FAULTS, Source
 
 Identity = tuple[str, str, str, str]  # group, kind, namespace and name
 
-_documents_by_text: Memo[list[Any]] = Memo()
-
 
 class FileOrigin(Struct):
     """Where an object stands in a file: the index of its document, and its path there if it is in a List."""
@@ -92,10 +90,33 @@ class Manifest(Struct):
         return f"{self.kind}/{self.name}"
 
 
+_manifests_by_text: Memo[list[Manifest]] = Memo()
+
+
 def read_manifests(source: Source, findings: list[Finding]) -> list[Manifest]:
-    """The objects of a source, with lists unwrapped. All faults go to `findings`."""
+    """The objects of a source, with lists unwrapped. All faults go to `findings`.
+
+    Faultless text that stands in many files is not read for each.
+    """
+    text = source.text
+    if known := _manifests_by_text.get(text):
+        return [_found_in(source, manifest) for manifest in known]
+    faults_before = len(findings)
+    manifests = _read_manifests(source, findings)
+    if len(findings) == faults_before and _manifests_by_text.recurs(text, len(text)):
+        _manifests_by_text[text] = [_found_in(source, manifest) for manifest in manifests]
+    return manifests
+
+
+def _found_in(source: Source, manifest: Manifest) -> Manifest:
+    """A copy of a manifest, at the same place in a file that has the same text."""
+    assert isinstance(manifest.origin, FileOrigin)
+    return structs.replace(manifest, origin=structs.replace(manifest.origin, source=source))
+
+
+def _read_manifests(source: Source, findings: list[Finding]) -> list[Manifest]:
     try:
-        documents = _shared_documents(source, findings)
+        documents = read_documents(source, findings)
     except Refusal as refusal:
         findings.extend(refusal.findings)
         return []
@@ -108,22 +129,11 @@ def read_manifests(source: Source, findings: list[Finding]) -> list[Manifest]:
     return manifests
 
 
-def _shared_documents(source: Source, findings: list[Finding]) -> list[Any]:
-    """A source's documents. Faultless text that stands in many files is not parsed for each."""
-    documents = _documents_by_text.get(source.text)
-    if documents is None:
-        faults_before = len(findings)
-        documents = read_documents(source, findings)
-        if len(findings) == faults_before:
-            _documents_by_text.keep(source.text, documents, len(source.text))
-    return documents
-
-
 def is_object(data: Any) -> bool:
     """Whether a document has an apiVersion and a kind, or is a configuration file of an optional system."""
     if not isinstance(data, dict):
         return False
-    if not _missing_type_keys(data):
+    if _text(data.get("apiVersion")) and _text(data.get("kind")):
         return True
     return kueue_values.holds_configuration(data) or _identify_system_file(data) is not None
 

@@ -26,19 +26,19 @@ class Memo(dict[Hashable, Result], Generic[Result]):
         super().__init__()
         self._seen: set[int] = set()  # the hashes of the keys that have come once
 
-    def keep(self, key: Hashable, result: Result, input_bytes: int) -> None:
-        """Remember a result once its key comes a second time, so that what never recurs takes no room."""
+    def recurs(self, key: Hashable, input_bytes: int) -> bool:
+        """Whether a key has come before. Only then is its result stored, so the others take no room."""
         if input_bytes > MAX_INPUT_BYTES:
-            return
+            return False
         digest, seen = hash(key), self._seen
         if digest in seen:
             if len(self) >= MAX_RESULTS:
                 self.clear()
-            self[key] = result
-        else:
-            if len(seen) >= _MAX_SEEN:
-                seen.clear()
-            seen.add(digest)
+            return True
+        if len(seen) >= _MAX_SEEN:
+            seen.clear()
+        seen.add(digest)
+        return False
 
 
 def by_value(function: Callable[[*Arguments], Result]) -> Callable[[*Arguments], Result]:
@@ -51,7 +51,8 @@ def by_value(function: Callable[[*Arguments], Result]) -> Callable[[*Arguments],
         if encoded in results:
             return results[encoded]
         result = function(*arguments)
-        results.keep(encoded, result, len(encoded))
+        if results.recurs(encoded, len(encoded)):
+            results[encoded] = result
         return result
 
     return remembering

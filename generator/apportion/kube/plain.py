@@ -97,6 +97,7 @@ def _entries_on(line: str) -> tuple[Entry, ...]:
     elif brackets:
         value = _as_json(brackets)
     items = [2 * column + 1 for column, mark in enumerate(dashes, len(indent)) if mark == "-"]
+    last: Entry
     if key:
         last = (2 * match.start("key"), _key(key), value)
     elif items:

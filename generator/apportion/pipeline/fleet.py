@@ -1,7 +1,6 @@
 """`apportion render`: build several environments, and write to out/ only if every one of them passes."""
 
 import contextlib
-import functools
 import os
 from collections.abc import Iterator, Sequence
 
@@ -13,10 +12,10 @@ from apportion.pipeline import rules, store, workers
 from apportion.pipeline.build import build
 from apportion.pipeline.change import Change
 from apportion.pipeline.examine import in_environment
-from apportion.pipeline.fleet_checks import check_fleet, read_fleet
+from apportion.pipeline.fleet_checks import check_fleet
+from apportion.pipeline.outlines import Fleet, Outline, Survey, read_fleet
 from apportion.pipeline.reach import Reach, in_specs
 from apportion.pipeline.store import Plan
-from apportion.spec.layers import Layers
 from apportion.spec.repository import ENVIRONMENTS, OUT, same_but_for_case, spec_files
 from apportion.spec.rules import CONFLICT
 from apportion.spec.team_files import read_once
@@ -53,13 +52,19 @@ def render(
     with store.locked(writing=not check), staging:
         specs = spec_files()
         _refuse_other_case(specs)
-        with read_once():  # the fleet comes first, so that the workers inherit what was read
-            fleet = read_fleet(specs)
-            fleet_findings = check_fleet(fleet)
+        with read_once():
+            # To choose among the environments takes all their specs. Otherwise each worker reads its own.
+            fleet = read_fleet(specs) if change or specs.keys() - names else {}
             wanted = [name for name in with_managers(names, fleet) if name in specs]
             reach = in_specs(change, wanted, specs, fleet) if change else None
-            chosen = [(name, fleet.get(name) or specs[name]) for name in (reach.names if reach else wanted)]
-            plans = workers.each(functools.partial(_prepare, not check), chosen)
+            chosen = reach.names if reach else wanted
+            prepared = workers.each(
+                lambda name: _prepare(name, specs[name], fleet, writing=not check), chosen
+            )
+            plans = [plan for plan, _ in prepared]
+            outlines = {name: Outline.of(layers) for name, layers in fleet.items()}
+            outlines |= {plan.name: outline for plan, outline in prepared if outline}
+            fleet_findings = check_fleet(Survey(specs, outlines))
         orphans = [plan for name in names if name not in specs and (plan := store.plan(name, {})).remove]
         if not wanted and not orphans:
             hint = "run `apportion init`, or use -C DIR to name the repository's root"
@@ -100,17 +105,18 @@ def _refuse_other_case(specs: dict[str, str]) -> None:
             raise Refusal(CONFLICT.at(Location(f"{OUT}/{folder}"), message, hint))
 
 
-def _prepare(writing: bool, environment: tuple[str, str | Layers]) -> Plan:
-    """Build one environment, given as its name and spec, and stage its changed files."""
-    name, file = environment
-    built = build(name, file)
+def _prepare(name: str, file: str, fleet: Fleet, *, writing: bool) -> tuple[Plan, Outline | None]:
+    """Build one environment, and stage its changed files. It has no outline if its spec cannot be read."""
+    layers = fleet.get(name) or read_fleet({name: file}).get(name)
+    outline = Outline.of(layers) if layers else None
+    built = build(name, layers or file)
     if not built.files:
-        return Plan(name, findings=built.findings)
+        return Plan(name, findings=built.findings), outline
     plan = store.plan(name, built.files)
     if writing and not plan.findings:
         store.stage(plan, built.files)
     plan.findings = built.findings + in_environment(plan.name, plan.findings)
-    return plan
+    return plan, outline
 
 
 def _orphaned(plan: Plan) -> list[Finding]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from apportion.kube.atomic import write_files
 from apportion.kube.findings import Location, Refusal
-from apportion.pipeline.fleet_checks import read_fleet
+from apportion.pipeline.outlines import read_fleet
 from apportion.spec.repository import ENVIRONMENTS, confine, spec_files
 from apportion.spec.rules import CONFLICT
 

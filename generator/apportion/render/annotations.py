@@ -36,9 +36,9 @@ def keep_protected(manifest: Manifest) -> Json:
 
 def for_content(manifest: Manifest, text: str) -> Json:
     """The object's data, annotated wherever a sync tool would rewrite or refuse its YAML `text`."""
-    data = manifest.data
+    kind, data = manifest.type, manifest.data
     for tool in reversed(render_parts("sync")):  # this decides the order of the annotations in out/
-        data = tool.for_content(manifest.type, data, text)
+        data = tool.for_content(kind, data, text)
     return data
 
 

@@ -98,7 +98,7 @@ class Builder(Values):
         """A template's output; empty if it is broken, which is reported once."""
         if template not in self._broken:
             try:
-                return self.templates.render(template, {"environment": self.environment.name, **variables})
+                return self.templates.render(template, variables, self.environment.name)
             except Refusal as refusal:
                 self.findings += refusal.findings
                 self._broken.add(template)

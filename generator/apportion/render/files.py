@@ -1,10 +1,11 @@
 """Rendered objects as the files of out/NAME/, under names that every file system takes."""
 
 import re
+from functools import lru_cache
 
 from apportion.kube.documents import to_yaml
-from apportion.kube.fields import dig
-from apportion.kube.manifest import Manifest, read_manifests
+from apportion.kube.fields import Json, dig
+from apportion.kube.manifest import Identity, read_manifests
 from apportion.kube.memo import by_value
 from apportion.kube.source import Source
 from apportion.kube.traits import Traits, traits_of
@@ -17,16 +18,15 @@ _KUSTOMIZATION_TEMPLATE = "kustomize/kustomization.yaml.j2"
 _UNSAFE = re.compile(r"[^a-z0-9.-]")
 _LONGEST_STEM = 100
 _DIGEST_LENGTH = 10
-_as_yaml = by_value(to_yaml)
 
 
 def object_files(builder: Builder) -> dict[str, str]:
     """A file for each object, and the kustomization that lists those to sync."""
     files: dict[str, str] = {}
     for rendered in builder.objects:
-        path = _path(rendered, hashed=False)
+        path = _path(rendered.folder, rendered.manifest.identity, hashed=False)
         if path in files:
-            path = _path(rendered, hashed=True)
+            path = _path(rendered.folder, rendered.manifest.identity, hashed=True)
         files[path] = _text(rendered)
     resources = sorted(path.partition("/")[2] for path in files if path.startswith(f"{MANIFESTS}/"))
     return files | {KUSTOMIZATION: _kustomization(builder, resources)} | builder.files
@@ -56,23 +56,28 @@ def _text(rendered: Rendered) -> str:
     return to_yaml(annotated)
 
 
-def _path(rendered: Rendered, hashed: bool) -> str:
+@by_value
+def _as_yaml(data: Json) -> str:
+    return to_yaml(data)
+
+
+@lru_cache(maxsize=1 << 12)
+def _path(folder: str, identity: Identity, hashed: bool) -> str:
     """An object's path within out/NAME/. With `hashed`, it differs from that of every other object."""
-    manifest = rendered.manifest
+    group, kind, namespace, name = identity
     # Included files of all kinds share one folder, so their names always state the kind.
-    traits = Traits() if rendered.folder == REFERENCE else traits_of(manifest.type)
+    traits = Traits() if folder == REFERENCE else traits_of((group, kind))
     subfolder, slash, pattern = traits.file_name.rpartition("/")
-    name = f"{manifest.namespace}.{manifest.name}" if manifest.namespace else manifest.name
-    stem = pattern.format(kind=manifest.kind.lower(), name=name)
+    stem = pattern.format(kind=kind.lower(), name=f"{namespace}.{name}" if namespace else name)
     if hashed or len(stem) > _LONGEST_STEM or _UNSAFE.search(stem):
-        stem = _hashed_stem(stem, manifest)
-    return f"{rendered.folder}/{subfolder}{slash}{stem}.yaml"
+        stem = _hashed_stem(stem, identity)
+    return f"{folder}/{subfolder}{slash}{stem}.yaml"
 
 
-def _hashed_stem(stem: str, manifest: Manifest) -> str:
+def _hashed_stem(stem: str, identity: Identity) -> str:
     """A short stem of safe characters, kept unique by a hash of the object's identity."""
     import hashlib
 
-    digest = hashlib.sha256(repr(manifest.identity).encode()).hexdigest()[:_DIGEST_LENGTH]
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:_DIGEST_LENGTH]
     readable = _UNSAFE.sub("-", stem.lower())[: _LONGEST_STEM - _DIGEST_LENGTH - 1]
     return f"{readable}-{digest}"

@@ -11,6 +11,7 @@ import jinja2
 
 from apportion.kube.findings import Finding, Location, Refusal, near_match
 from apportion.kube.manifest import Manifest, read_manifests
+from apportion.kube.memo import by_value
 from apportion.kube.rules import LIMIT
 from apportion.kube.source import Source
 from apportion.render import engine, rules, sandbox
@@ -25,6 +26,12 @@ def template_name(source: Source) -> str:
 def _is_built_in(name: str, source: Source) -> bool:
     """An exact copy overrides nothing, so output is the same however apportion was installed."""
     return name in engine.built_in_names() and source.text == engine.built_in_text(name)
+
+
+@by_value
+def _built_in_yaml(name: str, variables: dict[str, Any]) -> str:
+    """No built-in YAML template names the environment, so its output serves every one that asks for it."""
+    return engine.template(name).render(variables)
 
 
 class Templates:
@@ -51,11 +58,13 @@ class Templates:
         """A template's file, if it is the repository's own."""
         return self.own.get(name)
 
-    def render(self, name: str, variables: dict[str, Any]) -> str:
+    def render(self, name: str, variables: dict[str, Any], environment: str) -> str:
         """A template's output. Raises a Refusal if one of the repository's own templates fails."""
         if self.own and self._runs_own_template(name):
-            return self._sandboxed(name, variables)
-        return engine.template(name).render(variables)
+            return self._sandboxed(name, {"environment": environment, **variables})
+        if name.endswith(".yaml.j2"):
+            return _built_in_yaml(name, variables)
+        return engine.template(name).render(variables, environment=environment)
 
     def read(self, name: str, text: str, problems: list[Finding]) -> list[Manifest]:
         """The objects in a template's output. Parsing a user's output counts towards the budget."""

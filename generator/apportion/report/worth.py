@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from apportion.cluster.devices import Plugin
 from apportion.cluster.pools import Pool
-from apportion.cluster.queues import Holder
+from apportion.cluster.queues import NO_QUOTA, Holder
 from apportion.cluster.supply import Supply
 from apportion.cluster.view import Cluster, per_cluster
 from apportion.kube.quantity import UNIT, Quantity, is_gpu
@@ -90,7 +90,7 @@ def is_on_workers(cluster: Cluster, flavor: str) -> bool:
 
 
 def guarantee_of(holder: Holder, flavor: str) -> dict[str, Quantity]:
-    return {resource: quota.nominal for resource, quota in holder.quotas.get(flavor, {}).items()}
+    return {resource: quota.nominal for resource, quota in holder.quotas.get(flavor, NO_QUOTA).items()}
 
 
 def owner_of(cluster: Cluster, holder: Holder) -> str | None:

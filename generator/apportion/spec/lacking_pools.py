@@ -17,14 +17,19 @@ class Mention(NamedTuple):
     path: FieldPath
 
 
-def pools_in_queue(queue: Json, origin: Origin) -> Iterator[Mention]:
-    """Each pool that the body of a queue names. The values may have any type."""
+def lacking_in_queue(queue: Json, pools: Collection[str], origin: Origin) -> Iterator[Mention]:
+    """Each pool that the body of a queue names, and that is not here. The values may have any type."""
     for pool in map_at(queue, "quota"):
-        yield Mention(pool, origin, ("quota", pool, KEY))
-    checks = range(len(_list_at(queue, "admissionChecks")))
-    for path in [("order",), *(("admissionChecks", index, "pools") for index in checks)]:
+        if pool not in pools:
+            yield Mention(pool, origin, ("quota", pool, KEY))
+    lists: list[FieldPath] = [("order",)] if "order" in queue else []
+    if "admissionChecks" in queue:
+        lists += (
+            ("admissionChecks", index, "pools") for index in range(len(_list_at(queue, "admissionChecks")))
+        )
+    for path in lists:
         for index, pool in enumerate(_list_at(queue, *path)):
-            if isinstance(pool, str):
+            if isinstance(pool, str) and pool not in pools:
                 yield Mention(pool, origin, (*path, index))
 
 

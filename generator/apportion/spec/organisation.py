@@ -17,6 +17,7 @@ from apportion.spec.lacking_pools import Mention
 from apportion.spec.merging import Layer, Merger, deepest, is_amount, map_at
 from apportion.spec.repository import Drafts
 from apportion.spec.team_files import TeamFile, read_teams
+from apportion.spec.team_rights import TeamPools
 from apportion.spec.values import KEY
 
 
@@ -28,9 +29,10 @@ class Organisation:
         self.teams: dict[str, TeamFile] = {}  # every team of the folder, even one that is not here
         self.may: frozenset[str] = frozenset()
         self.parts: dict[str, list[Layer]] = {}  # by queue, weakest first
-        self.team_pools: dict[str, dict[str, Layer]] = {}  # by team and pool, the part that gives it quota
+        self.team_pools: dict[str, TeamPools] = {}  # by team
         self.skipped: list[Mention] = []  # the pools that are named, and that this environment lacks
         self._data: Json = {}
+        self._pools: Json = {}  # of the merged spec
         self._misnamed_folders: dict[str, Layer] = {}
         self._default_parts: dict[int, Layer] = {}  # those in use, by id
 
@@ -39,9 +41,9 @@ class Organisation:
         composes = any("teams" in layer.data or defaults_in(layer.data) for layer in self._layers)
         for layer in self._layers:
             self._data = self._merger.merge(self._data, layer, (), _is_composed if composes else None)
-        pools = map_at(self._data, "pools")
+        self._pools = map_at(self._data, "pools")
         mentions = lacking_pools.pools_in_budgets_and_loans(self._data, _Merged(self._layers))
-        self.skipped += (mention for mention in mentions if mention.pool not in pools)
+        self.skipped += (mention for mention in mentions if mention.pool not in self._pools)
         lacking_pools.skip_in_budgets_and_loans(self._data, self.skipped)
         if composes:
             self._read_teams()
@@ -54,6 +56,10 @@ class Organisation:
             case ("queues", str(name), *_):
                 return self.parts.get(name, [])
         return []
+
+    def own_parts_of(self, queue: str) -> list[Layer]:
+        """The parts of a composed queue that stand under `queues` in the spec itself."""
+        return [part for part in self.parts.get(queue, []) if part.origin.prefix[:1] == ("queues",)]
 
     def locate(self, path: FieldPath) -> Location | None:
         """The line that sets a key of a composed queue. A key that none sets is at the queue's own home."""
@@ -159,9 +165,8 @@ class Organisation:
             _drop_default_quota(queue, [*team_parts, *own])
         if team:
             self._note_overrides(name, team_parts[1:], own)
-            beneath = [*inherited.parts, *team_parts]
-            pools = (pool for pool in map_at(of_team, "quota") if pool in map_at(queue, "quota"))
-            self.team_pools[name] = {pool: deepest(beneath, ("quota", pool)) for pool in pools}
+            pools = list(filter(map_at(queue, "quota").__contains__, map_at(of_team, "quota")))
+            self.team_pools[name] = TeamPools(pools, [*inherited.parts, *team_parts])
         if cohort is None:
             self._check_cohort_is_not_needed(name, queue, inherited)
         self._skip_pools(queue, [*team_parts, *own], own)
@@ -190,20 +195,18 @@ class Organisation:
         def is_own(*path: str) -> bool:
             return any(dig(part.data, *path) is not None for part in own)
 
-        lacking_pools.skip_in_queue(queue, map_at(self._data, "pools"), is_own)
+        lacking_pools.skip_in_queue(queue, self._pools, is_own)
         if isinstance(queue.get("order"), list) and _last_value(above_defaults, "order") is None:
             # A default order cannot know on which pools each queue has quota.
             queue["order"] = [pool for pool in queue["order"] if str(pool) in map_at(queue, "quota")]
 
     def _note_skipped(self, part: Layer) -> None:
-        pools = map_at(self._data, "pools")
-        mentions = lacking_pools.pools_in_queue(part.data, part)
-        self.skipped += (mention for mention in mentions if mention.pool not in pools)
+        self.skipped += lacking_pools.lacking_in_queue(part.data, self._pools, part)
 
     def _is_quota_on_lacking_pool(self, path: FieldPath) -> bool:
         match path:
             case (_, _, "quota", pool, *_):
-                return pool not in map_at(self._data, "pools")
+                return pool not in self._pools
         return False
 
     def _check_cohort_is_not_needed(self, name: str, queue: Json, inherited: Inherited) -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from apportion.cluster.schedulers import scheduler_named
 from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.findings import Finding, Origin, suggest
 from apportion.kube.words import listing
 from apportion.spec import model, rules
-from apportion.spec.merging import Layer, map_at
+from apportion.spec.merging import Layer, deepest, map_at
 from apportion.spec.quota.holders import BudgetTree, HolderKey
 from apportion.spec.team_files import TeamFile, TeamFolder
 from apportion.spec.values import KEY
@@ -118,25 +118,34 @@ class _Vetting:
 
 def keep_limits(queue: Json, defaults: Json, may: frozenset[str]) -> None:
     """Put back the limits from `defaults` that a team lost by removing a pool and then adding it again."""
-    for pool, quota in map_at(queue, "quota").items():
+    for pool in map_at(defaults, "quota"):
+        quota = dig(queue, "quota", pool)
         for key in LIMITS:
             limit = dig(defaults, "quota", pool, key)
             if limit is not None and key not in may and isinstance(quota, dict):
                 quota[key] = limit
 
 
-def check_team_pools(team_pools: dict[str, dict[str, Layer]], tree: BudgetTree) -> Iterator[Finding]:
+class TeamPools(Struct):
+    """The pools on which a team's file or its defaults give it quota."""
+
+    names: list[str]
+    parts: list[Layer]  # those files and defaults, weakest first
+
+
+def check_team_pools(team_pools: dict[str, TeamPools], tree: BudgetTree) -> Iterator[Finding]:
     """A team's quota needs a budget above it, or the team could take from anybody on that pool."""
     spec = tree.spec
     if not scheduler_named(spec.scheduler).uses_kueue:
         return  # it has no quota at all, and says so itself
     for name, pools in team_pools.items():
-        for pool, part in pools.items():
+        key = HolderKey(name, "queues")
+        for pool in pools.names:
             is_here = pool in spec.pools and spec.pools[pool].state != "absent"
-            if is_here and tree.above(HolderKey(name, "queues"), pool) is None:
+            if is_here and tree.above(key, pool) is None:
                 cohort = spec.queues[name].cohort or "COHORT"
                 yield rules.TEAM_OVERSTEPS.at(
-                    part.locate(("quota", pool, KEY)),
+                    deepest(pools.parts, ("quota", pool)).locate(("quota", pool, KEY)),
                     f"team {name} has quota on pool {pool}, where no cohort above it has a budget",
                     f"remove it, or ask for a budget such as `cohorts.{cohort}.budget.{pool}: 10%`",
                     about=(name, pool),

@@ -82,14 +82,14 @@ def resource_groups(
 
 
 def _resources_of(grant: Grant) -> list[str]:
-    return list(grant.nominal | (grant.borrow or {}) | (grant.lend or {}))
+    return [*grant.nominal, *(grant.borrow or ()), *(grant.lend or ())]
 
 
 @by_value
 def _layouts(
     named: dict[str, list[str]], unmetered: list[str], ample_on: dict[str, list[str]]
 ) -> list[_Layout]:
-    """The groups for the resources that each pool's quota names, in the order in which they are first named."""
+    """Group the resources that each pool's quota names, in the order in which they are first named."""
     in_order = dict.fromkeys(resource for resources in named.values() for resource in resources)
     groups = [[name for name in in_order if name in group] for group in merge_overlapping(named.values())]
     _add_unmetered(groups, unmetered)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from apportion.cluster.queues import Queue
+from apportion.cluster.queues import NO_QUOTA, Queue
 from apportion.kube.findings import Finding
 from apportion.kube.words import listing
 from apportion.review import rules
@@ -40,7 +40,7 @@ def _flavors_losing(resource: str, old: Queue, new: Queue) -> list[str]:
     """A flavor that is left with no quota at all is being retired, which is judged by itself."""
 
     def has(queue: Queue, flavor: str) -> bool:
-        quota = queue.quotas.get(flavor, {}).get(resource)
+        quota = queue.quotas.get(flavor, NO_QUOTA).get(resource)
         return bool(quota and quota.nominal)
 
     in_use = (

@@ -6,7 +6,7 @@ Queues that an operator derives from an object of its own are judged like those 
 from collections.abc import Iterator
 
 from apportion import systems
-from apportion.cluster.queues import Holder
+from apportion.cluster.queues import NO_QUOTA, Holder
 from apportion.kube import kinds
 from apportion.kube.fields import dig
 from apportion.kube.findings import Finding
@@ -82,7 +82,7 @@ def quota_lost(comparison: Comparison) -> Iterator[Finding]:
         subject = new.manifest or old.manifest
         assert subject  # their specs differ, so one of them is an object
         for flavor, before in old.quotas.items():
-            if before != new.quotas.get(flavor, {}):
+            if before != new.quotas.get(flavor, NO_QUOTA):
                 yield from _lines_dropped(comparison, subject, old, new, flavor)
                 yield from _guarantee_shrinks(comparison, subject, old, new, flavor)
 
@@ -90,7 +90,7 @@ def quota_lost(comparison: Comparison) -> Iterator[Finding]:
 def _lines_dropped(
     comparison: Comparison, subject: Manifest, old: Holder, new: Holder, flavor: str
 ) -> Iterator[Finding]:
-    after = new.quotas.get(flavor, {})
+    after = new.quotas.get(flavor, NO_QUOTA)
     if dropped := [name for name in usable_resources(comparison, old, flavor) if name not in after]:
         what = f"its quota of {listing(dropped)} on" if after else "all its quota on"
         message = f"{new.title} loses {what} pool {flavor}, where its jobs may still run"
@@ -103,7 +103,7 @@ def _guarantee_shrinks(
 ) -> Iterator[Finding]:
     """At most one finding. Where GPUs shrink, CPU and memory follow from them, and are not named."""
     before = {name: quota.nominal for name, quota in old.quotas[flavor].items()}
-    after = {name: quota.nominal for name, quota in new.quotas.get(flavor, {}).items()}
+    after = {name: quota.nominal for name, quota in new.quotas.get(flavor, NO_QUOTA).items()}
     shrunk = [name for name in before if after.get(name, 0) < before[name] and comparison.is_metered(name)]
     if not shrunk:
         return

@@ -24,6 +24,7 @@ PATCH_KINDS = {"sync": (FLUX_GIT_REPOSITORY.name, FLUX_KUSTOMIZATION.name)}
 AUTOSCALED = "apportion/autoscaled"
 _FIRST_WITH_IGNORE_RULES = (2, 9)
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}")
+_VARIABLE = re.compile(r"\$[{$]")
 
 _FIELDS: Fields = {**METADATA_FIELDS, ("spec", "url"): ("repo",), ("spec", "ref"): ("revision",)}
 
@@ -76,6 +77,6 @@ def keep_protected(data: Json) -> Json:
 
 def for_content(kind: Kind, data: Json, text: str) -> Json:
     """Keep Flux's variable substitution from rewriting `${...}` and `$$`."""
-    if "${" in text or "$$" in text:
+    if _VARIABLE.search(text):
         return annotate(data, {SUBSTITUTE: "disabled"})
     return data
