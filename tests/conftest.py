@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from apportion.cli import main
+from apportion.render import built_in, engine
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -109,6 +110,21 @@ class Repo:
         self.git("add", "-A")
         self.git("commit", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def both_template_engines_agree():
+    """Whenever a test has a built-in template rendered, Jinja, which runs users' copies, must write the same."""
+    render = built_in.render
+
+    def compared(name, variables):
+        text = render(name, variables)
+        assert text == engine.template(name, frozenset()).render(variables), name
+        return text
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(built_in, "render", compared)
+        yield
 
 
 @pytest.fixture

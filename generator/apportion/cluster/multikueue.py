@@ -6,7 +6,8 @@ pkg/controller/admissionchecks/multikueue/ of Kueue 0.19.2.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from apportion.cluster.objects import Key
 from apportion.cluster.queues import CHECK_PARAMETERS, MULTIKUEUE_CONTROLLER, Queue
@@ -68,7 +69,7 @@ def kubeconfig_secret(connection: Manifest) -> tuple[FieldPath, str] | None:
     return None
 
 
-class Connection(NamedTuple):
+class Connection(Struct, frozen=True):
     """A worker, as its manager knows it."""
 
     name: str

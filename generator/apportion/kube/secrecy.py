@@ -6,7 +6,8 @@ These tests read text and not data, since they must also work on a file that doe
 import re
 from itertools import pairwise
 
-_SECRET_KIND = re.compile(
+# `re` compiles these patterns when they are first used, which a faultless run need not wait for.
+_SECRET_KIND = (
     r"""\bkind["']?\s*:\s*["']?Secret(List)?\b"""
     r"""|(?<![\w.-])Secret["']?\s*:"""  # a spec's patch for that kind
     r"""|\bstringData["']?\s*:"""
@@ -17,15 +18,14 @@ _NAME = (
     r"|(?:api|access|private|secret|signing|license|encryption|client|account|tls)[-_.]?key"
     r"|dsn|connection[-_]?string|webhook[-_]?url|dockerconfigjson)s?(?:[-_]?(?:data|hash|value|id))?"
 )
-_CREDENTIAL_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
-_CREDENTIAL_IN_TEXT = re.compile(
-    rf"""{_NAME}["']?\s*[:=](?!\s*(?:true|false)\s*(?:$|[,}}#]))"""  # a key with a value that is no boolean
+_CREDENTIAL_NAME = rf"(?i){_NAME}$"
+_CREDENTIAL_IN_TEXT = (
+    rf"""(?i){_NAME}["']?\s*[:=](?!\s*(?:true|false)\s*(?:$|[,}}#]))"""  # a key with a value that is no boolean
     rf"|--[\w-]{{0,40}}{_NAME}\s"  # a command-line flag
-    r"|\bbearer\s",
-    re.IGNORECASE,
+    r"|\bbearer\s"
 )
-_URL = re.compile(r"""(?P<web>https?)?://(?P<user>[^\s/"']*)@(?=(?P<rest>[^\s"']{0,500}))""", re.IGNORECASE)
-_CREDENTIAL_PARAMETER = re.compile(r"[?&][\w-]{0,30}(token|password|secret|key|sig)=", re.IGNORECASE)
+_URL = r"""(?i)(?P<web>https?)?://(?P<user>[^\s/"']*)@(?=(?P<rest>[^\s"']{0,500}))"""
+_CREDENTIAL_PARAMETER = r"(?i)[?&][\w-]{0,30}(token|password|secret|key|sig)="
 
 
 def has_credentials(url: str) -> bool:
@@ -34,15 +34,15 @@ def has_credentials(url: str) -> bool:
     Over HTTP a lone user name may be a token, as GitHub takes one. It is harmless only if the path
     repeats it, as in Azure DevOps' `https://org@dev.azure.com/org/project`.
     """
-    for match in _URL.finditer(url):
+    for match in re.finditer(_URL, url):
         if ":" in match["user"] or (match["web"] and match["user"] not in match["rest"].split("/")):
             return True
-    return bool(_CREDENTIAL_PARAMETER.search(url))
+    return bool(re.search(_CREDENTIAL_PARAMETER, url))
 
 
 def is_credential_name(name: str) -> bool:
     """Whether a key, variable or flag, such as `DB_PASSWORD`, has a name that says it holds a credential."""
-    return bool(_CREDENTIAL_NAME.search(name))
+    return bool(re.search(_CREDENTIAL_NAME, name))
 
 
 def has_private_key(text: str) -> bool:
@@ -52,7 +52,7 @@ def has_private_key(text: str) -> bool:
 
 def sets_credential(text: str) -> bool:
     """Whether text sets a key or flag such as `password`, or holds a token, private key or secret URL."""
-    return bool(_CREDENTIAL_IN_TEXT.search(text)) or has_private_key(text) or has_credentials(text)
+    return bool(re.search(_CREDENTIAL_IN_TEXT, text)) or has_private_key(text) or has_credentials(text)
 
 
 def lines_of_secrets(lines: list[str]) -> set[int]:
@@ -60,6 +60,6 @@ def lines_of_secrets(lines: list[str]) -> set[int]:
     starts = [number for number, line in enumerate(lines) if line.startswith("---")]
     found: set[int] = set()
     for start, end in pairwise([0, *starts, len(lines)]):
-        if _SECRET_KIND.search("\n".join(lines[start:end])):
+        if re.search(_SECRET_KIND, "\n".join(lines[start:end])):
             found.update(range(start, end))
     return found

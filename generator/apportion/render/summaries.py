@@ -11,6 +11,8 @@ A scheduler that works through Kueue needs no summary, because its quota is read
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from apportion import systems
 from apportion.cluster.view import Cluster
 from apportion.kube.quantity import gpus_first
@@ -86,7 +88,7 @@ class SubsetSummary(NamedTuple):
     pods: int  # 0 if the workload's size is not known
 
 
-class SpreadSummary(NamedTuple):
+class SpreadSummary(Struct, frozen=True):
     """How one workload's pods are split over subsets of the nodes."""
 
     name: str  # NAMESPACE/NAME

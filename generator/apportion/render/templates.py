@@ -1,20 +1,17 @@
 """A repository's templates: the built-in ones, its overrides of them, and those that a spec includes."""
 
 import contextlib
-import traceback
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from apportion.kube.findings import Finding, Location, Refusal, near_match
 from apportion.kube.manifest import Manifest, read_manifests
 from apportion.kube.memo import by_value
 from apportion.kube.rules import LIMIT
 from apportion.kube.source import Source
-from apportion.render import engine, rules, sandbox
+from apportion.render import built_in, rules, sandbox
 from apportion.spec.repository import TEMPLATES, files_below, read_inside
 
 
@@ -25,13 +22,13 @@ def template_name(source: Source) -> str:
 
 def _is_built_in(name: str, source: Source) -> bool:
     """An exact copy overrides nothing, so output is the same however apportion was installed."""
-    return name in engine.built_in_names() and source.text == engine.built_in_text(name)
+    return name in built_in.names() and source.text == built_in.text_of(name)
 
 
 @by_value
 def _built_in_yaml(name: str, variables: dict[str, Any]) -> str:
     """No built-in YAML template names the environment, so its output serves every one that asks for it."""
-    return engine.template(name).render(variables)
+    return built_in.render(name, variables)
 
 
 class Templates:
@@ -44,7 +41,7 @@ class Templates:
         sources = {
             name: read_inside(f"{TEMPLATES}/{name}")
             for name in names
-            if name.endswith(".j2") or f"{name}.j2" in engine.built_in_names()
+            if name.endswith(".j2") or f"{name}.j2" in built_in.names()
         }
         self.own = {name: source for name, source in sources.items() if not _is_built_in(name, source)}
         self._runs_own: dict[str, bool] = {}
@@ -64,7 +61,7 @@ class Templates:
             return self._sandboxed(name, {"environment": environment, **variables})
         if name.endswith(".yaml.j2"):
             return _built_in_yaml(name, variables)
-        return engine.template(name).render(variables, environment=environment)
+        return built_in.render(name, {"environment": environment, **variables})
 
     def read(self, name: str, text: str, problems: list[Finding]) -> list[Manifest]:
         """The objects in a template's output. Parsing a user's output counts towards the budget."""
@@ -83,28 +80,28 @@ class Templates:
                 self._sandboxed(name, None)
             except Refusal as refusal:
                 yield from refusal.findings
-            is_used = name in engine.built_in_names() or name == template_name(source)
+            is_used = name in built_in.names() or name == template_name(source)
             if not is_used and not any(name in other.text for other in self.own.values()):
-                hint = near_match(
-                    name, engine.built_in_names(), "to add objects, name a template under `include`"
-                )
+                hint = near_match(name, built_in.names(), "to add objects, name a template under `include`")
                 yield rules.UNUSED_TEMPLATE.at(source.at(0), f"{source.name} overrides nothing", hint)
 
     def _runs_own_template(self, name: str) -> bool:
         """Whether a template is the repository's own, or is a built-in one that includes such a template."""
         if name not in self._runs_own:
             self._runs_own[name] = name in self.own or any(
-                f'"{other}"' in engine.built_in_text(name) for other in self.own
+                f'"{other}"' in built_in.text_of(name) for other in self.own
             )
         return self._runs_own[name]
 
     @cached_property
-    def _overrides(self) -> engine.Overrides:
+    def _overrides(self) -> frozenset[tuple[str, str]]:
         """The repository's own templates for the engine. It is cached, so `include` must come first."""
         return frozenset((name, source.text) for name, source in self.own.items())
 
     def _sandboxed(self, name: str, variables: dict[str, Any] | None) -> str:
         """Render a template, or with no variables only compile it."""
+        from apportion.render import engine
+
         with self._limited(name):
             template = engine.template(name, self._overrides)
             if variables is None:
@@ -128,16 +125,15 @@ class Templates:
             hint = "shorten its loops and strings, and make sure that it does not include itself"
             raise Refusal(LIMIT.at(self._failing_line(name, error), message, hint)) from None
         except Exception as error:  # a template can raise anything
-            message = str(error)
-            if isinstance(error, jinja2.TemplateNotFound):
-                message = f"there is no template {error}"
+            from apportion.render.engine import describe
+
             hint = "this is Jinja; the built-in templates show the syntax and the variables"
-            raise Refusal(
-                rules.TEMPLATE.at(self._failing_line(name, error), message.split("\n")[0], hint)
-            ) from None
+            raise Refusal(rules.TEMPLATE.at(self._failing_line(name, error), describe(error), hint)) from None
 
     def _failing_line(self, name: str, error: BaseException) -> Location:
         """The innermost line of the repository's own templates that was running."""
+        import traceback
+
         for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
             if source := self.source(frame.f_code.co_filename):
                 return source.at(min(line - 1, source.text.rstrip().count("\n")))

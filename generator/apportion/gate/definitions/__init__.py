@@ -13,6 +13,7 @@ stands in `systems/NAME/definitions.yaml`, or here in `kueue.yaml` and, for othe
         schema: {properties: {spec: {$ref: spec}}}
     parts:                            # schemas that `$ref` can name
       spec: ...
+    versions: {v1: always}            # optional: those of each kind that lists none
     otherVersions: true               # optional: upstream serves API versions that are not defined here
     otherFields: true                 # optional: no release is pinned, and new ones often add fields
     statusFields:                     # optional: by kind, the top-level fields that `status` may have
@@ -90,7 +91,7 @@ def built_in_crd(group: str, kind: str, versions: Versions) -> Json | None:
     if not traits.defined:
         return None
     system = _system_of(group)
-    entry = load(system)["kinds"][kind]
+    entry = {"versions": load(system).get("versions")} | load(system)["kinds"][kind]
     expander = Expander(system, system_release=getattr(versions, system, "0.0"), partial=traits.partial)
     names = {"kind": kind, "listKind": f"{kind}List", "singular": kind.lower(), **entry["names"]}
     return {

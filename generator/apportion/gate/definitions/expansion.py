@@ -1,7 +1,7 @@
 """Expanding the shorthands of a definitions file into the plain schema of one API version and release.
 
 - `$ref: name` stands for an entry of the file's `parts`, or of `shared.yaml`. Keys beside it are merged
-  over that part.
+  over that part. It can stand in place of a schema, or of one of its CEL rules.
 - `$ref: kueue.name` with `$as: v1beta1 0.12` takes another system's part, at that API version and release.
 - `$where` maps conditions to merge patches. A condition is `always`, an API version (`v1beta1`), a bound on
   the system's release (`<0.14`, `>=0.15`), or several of those that must all hold.
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from apportion import systems
-from apportion.gate.schema import OPEN
+from apportion.gate.schema import OPEN, VALIDATIONS
 from apportion.kube.documents import read_documents
 from apportion.kube.fields import Json, merge_patch
 from apportion.kube.source import Source
@@ -54,6 +54,8 @@ class Expander(NamedTuple):
                 schema[key] = {name: self.expand(field) for name, field in schema[key].items()}
             else:
                 schema[key] = self.expand(schema[key])
+        if VALIDATIONS in schema:
+            schema[VALIDATIONS] = list(map(self._resolve, schema[VALIDATIONS]))
         return schema
 
     def holds(self, condition: str) -> bool:

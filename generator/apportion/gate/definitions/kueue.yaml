@@ -1,14 +1,29 @@
 statusFields:
   AdmissionCheck: [conditions]
-  ClusterQueue: [admittedWorkloads, conditions, fairSharing, flavorsReservation, flavorsUsage,
-    pendingWorkloads, pendingWorkloadsStatus, reservingWorkloads]
+  ClusterQueue:
+  - admittedWorkloads
+  - conditions
+  - fairSharing
+  - flavorsReservation
+  - flavorsUsage
+  - pendingWorkloads
+  - pendingWorkloadsStatus
+  - reservingWorkloads
   Cohort: [fairSharing]
-  LocalQueue: [admittedWorkloads, conditions, fairSharing, flavorUsage, flavors, flavorsReservation,
-    flavorsUsage, pendingWorkloads, reservingWorkloads]
+  LocalQueue:
+  - admittedWorkloads
+  - conditions
+  - fairSharing
+  - flavorUsage
+  - flavors
+  - flavorsReservation
+  - flavorsUsage
+  - pendingWorkloads
+  - reservingWorkloads
+versions: {v1beta1: "<0.20", v1beta2: ">=0.15"}
 kinds:
   AdmissionCheck:
     names: {plural: admissionchecks}
-    versions: &versions {v1beta1: "<0.20", v1beta2: ">=0.15"}
     subresources: {status: {}}
     schema:
       properties:
@@ -23,15 +38,14 @@ kinds:
             parameters:
               required: [apiGroup, kind, name]
               properties:
-                apiGroup: {$ref: dnsName, $where: &filled {v1beta2: {minLength: 1}}}
-                kind: {type: string, maxLength: 63, pattern: '^(?i)[a-z]([-a-z0-9]*[a-z0-9])?$', $where: *filled}
-                name: {type: string, maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', $where: *filled}
+                apiGroup: {$ref: dnsName, $where: {v1beta2: {minLength: 1}}}
+                kind: {type: string, maxLength: 63, pattern: '^(?i)[a-z]([-a-z0-9]*[a-z0-9])?$', $where: {v1beta2: {minLength: 1}}}
+                name: {type: string, maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', $where: {v1beta2: {minLength: 1}}}
           $where:
             v1beta1: {properties: {retryDelayMinutes: {$ref: int64, default: 15}}}
 
   ClusterQueue:
     names: {plural: clusterqueues}
-    versions: *versions
     subresources: {status: {}}
     schema:
       properties:
@@ -53,7 +67,6 @@ kinds:
 
   LocalQueue:
     names: {plural: localqueues}
-    versions: *versions
     subresources: {status: {}}
     schema:
       properties:
@@ -68,7 +81,6 @@ kinds:
 
   MultiKueueCluster:
     names: {plural: multikueueclusters}
-    versions: *versions
     subresources: {status: {}}
     schema:
       properties:
@@ -94,7 +106,6 @@ kinds:
 
   MultiKueueConfig:
     names: {plural: multikueueconfigs}
-    versions: *versions
     schema:
       properties:
         spec:
@@ -110,20 +121,18 @@ kinds:
                 "v1beta2 >=0.19":
                   x-kubernetes-list-type: atomic
                   x-kubernetes-validations:
-                  - rule: &once "size(self.filter(i, size(self.filter(j, j == i)) > 1)) == 0"
-                    message: a cluster may stand only once
+                  - {$ref: eachOnce, message: a cluster may stand only once}
           $where:
             "v1beta2 >=0.18": {properties: {quotaManagement: {type: string, enum: [Manual, Automated]}}}
 
   ProvisioningRequestConfig:
     names: {plural: provisioningrequestconfigs}
-    versions: *versions
     schema:
       properties:
         spec:
           required: [provisioningClassName]
           properties:
-            provisioningClassName: {$ref: dnsName, $where: *filled}
+            provisioningClassName: {$ref: dnsName, $where: {v1beta2: {minLength: 1}}}
             parameters: {maxProperties: 100, additionalProperties: {type: string, maxLength: 255}}
             managedResources: {$ref: texts, maxItems: 100, x-kubernetes-list-type: set}
             retryStrategy:
@@ -149,7 +158,6 @@ kinds:
 
   ResourceFlavor:
     names: {plural: resourceflavors}
-    versions: *versions
     schema:
       properties:
         spec:
@@ -162,7 +170,7 @@ kinds:
               x-kubernetes-list-type: atomic
               x-kubernetes-validations:
               - rule: "self.all(x, x.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute'])"
-                message: &effects an effect is NoSchedule, PreferNoSchedule or NoExecute
+                message: an effect is NoSchedule, PreferNoSchedule or NoExecute
             tolerations:
               items: {$ref: toleration}
               maxItems: 8
@@ -177,29 +185,24 @@ kinds:
               - rule: "self.all(x, has(x.operator) && x.operator == 'Exists' ? !has(x.value) : true)"
                 message: the operator Exists takes no value
               - rule: "self.all(x, !has(x.effect) || x.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute'])"
-                message: *effects
+                message: an effect is NoSchedule, PreferNoSchedule or NoExecute
           x-kubernetes-validations:
-          - &labelled
-            rule: "!has(self.topologyName) || self.nodeLabels.size() >= 1"
-            message: a flavor with a topology needs at least one node label
+          - {$ref: labelledIfTopology}
           - rule: "!has(oldSelf.topologyName) || (has(self.nodeLabels) == has(oldSelf.nodeLabels) && (!has(self.nodeLabels) || self.nodeLabels == oldSelf.nodeLabels))"
             message: nodeLabels cannot change while the flavor has a topology
             fieldPath: .nodeLabels
           - rule: "!has(oldSelf.topologyName) || (has(self.tolerations) == has(oldSelf.tolerations) && (!has(self.tolerations) || self.tolerations == oldSelf.tolerations))"
             message: tolerations cannot change while the flavor has a topology
             fieldPath: .tolerations
-          - &sameTopology
-            rule: "!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)"
-            message: a flavor's topology cannot be changed or removed
-            fieldPath: .topologyName
+          - {$ref: sameTopology}
           $where:
             "<0.17":
               x-kubernetes-validations:
-              - *labelled
+              - {$ref: labelledIfTopology}
               - rule: "!has(oldSelf.topologyName) || self == oldSelf"
                 message: nothing can change while the flavor has a topology
             ">=0.20":
-              x-kubernetes-validations: [*labelled, *sameTopology]
+              x-kubernetes-validations: [{$ref: labelledIfTopology}, {$ref: sameTopology}]
 
   Topology:
     names: {plural: topologies}
@@ -214,7 +217,6 @@ kinds:
 
   Workload:  # in part
     names: {plural: workloads}
-    versions: *versions
     subresources: {status: {}}
     schema:
       properties:
@@ -247,7 +249,6 @@ kinds:
 
   WorkloadPriorityClass:
     names: {plural: workloadpriorityclasses}
-    versions: *versions
     schema:
       required: [value]
       properties:
@@ -261,7 +262,7 @@ parts:
       weight: {$ref: quantity, default: 1}
   groupSized: {minItems: 1, maxItems: 64, $where: {"<0.14": {maxItems: 16}}}
   namedEntries: {$ref: groupSized, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name]}
-  checkName: {type: string, maxLength: 316, $where: *filled}
+  checkName: {type: string, maxLength: 316, $where: {v1beta2: {minLength: 1}}}
   shortName: {type: string, minLength: 1, maxLength: 256}
   clusterProfileRef: {required: [name], properties: {name: {$ref: shortName}}}
   kubeConfig:
@@ -280,26 +281,22 @@ parts:
       properties:
         nodeLabel: {$ref: labelKey, maxLength: 316}
     x-kubernetes-validations:
-    - &distinct
-      rule: *once
-      message: a level may stand only once
-    - &hostLast
-      rule: "size(self.filter(i, i.nodeLabel == 'kubernetes.io/hostname')) == 0 || self[size(self) - 1].nodeLabel == 'kubernetes.io/hostname'"
-      message: kubernetes.io/hostname can only be the last level
+    - {$ref: distinctLevels}
+    - {$ref: hostLast}
     $where: {"<0.13": {maxItems: 8}}
   fixedLevels:
     $ref: levels
     x-kubernetes-validations:
     - {rule: self == oldSelf, message: the levels of a topology cannot change}
-    - *distinct
-    - *hostLast
+    - {$ref: distinctLevels}
+    - {$ref: hostLast}
     $where:
       ">=0.20":
         x-kubernetes-validations:
         - rule: "self == oldSelf || (self[size(self) - 1].nodeLabel == 'kubernetes.io/hostname' && oldSelf[size(oldSelf) - 1].nodeLabel == 'kubernetes.io/hostname')"
           message: the levels of a topology can change only while kubernetes.io/hostname stays the last
-        - *distinct
-        - *hostLast
+        - {$ref: distinctLevels}
+        - {$ref: hostLast}
 
   resourceGroups:
     maxItems: 16
@@ -405,13 +402,13 @@ parts:
           admissionChecks: {items: {$ref: checkName}}
         x-kubernetes-validations:
         - rule: "!has(self.cohort) && has(self.resourceGroups) ? self.resourceGroups.all(rg, rg.flavors.all(f, f.resources.all(r, !has(r.borrowingLimit)))) : true"
-          message: &alone a queue with no cohort cannot have a borrowingLimit
+          message: a queue with no cohort cannot have a borrowingLimit
       v1beta2:
         properties:
           cohortName: {$ref: dnsName}
         x-kubernetes-validations:
         - rule: "!has(self.cohortName) && has(self.resourceGroups) ? self.resourceGroups.all(rg, rg.flavors.all(f, f.resources.all(r, !has(r.borrowingLimit)))) : true"
-          message: *alone
+          message: a queue with no cohort cannot have a borrowingLimit
       "v1beta2 >=0.18":
         properties:
           concurrentAdmissionPolicy:
@@ -424,3 +421,20 @@ parts:
                   constraints:
                     properties:
                       lastAcceptableFlavorName: {$ref: dnsName}
+
+  # Rules that stand in several places.
+  eachOnce:
+    rule: "size(self.filter(i, size(self.filter(j, j == i)) > 1)) == 0"
+  labelledIfTopology:
+    rule: "!has(self.topologyName) || self.nodeLabels.size() >= 1"
+    message: a flavor with a topology needs at least one node label
+  sameTopology:
+    rule: "!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)"
+    message: a flavor's topology cannot be changed or removed
+    fieldPath: .topologyName
+  distinctLevels:
+    $ref: eachOnce
+    message: a level may stand only once
+  hostLast:
+    rule: "size(self.filter(i, i.nodeLabel == 'kubernetes.io/hostname')) == 0 || self[size(self) - 1].nodeLabel == 'kubernetes.io/hostname'"
+    message: kubernetes.io/hostname can only be the last level

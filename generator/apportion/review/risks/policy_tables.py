@@ -20,7 +20,7 @@ from apportion.kube.manifest import Identity, Manifest, read_manifests
 from apportion.kube.selectors import NAMESPACE_NAME_LABEL
 from apportion.kube.source import Source
 from apportion.kube.words import listing
-from apportion.render import engine
+from apportion.render import built_in
 from apportion.render.kueue.admission import PRIORITIES, REQUIRE_QUEUE, Table, shared_name, template_variables
 from apportion.review import rules
 from apportion.review.changes.comparison import Comparison
@@ -207,7 +207,7 @@ def _variable(policy: Manifest, name: str) -> str:
 def _built_in_logic(purpose: str) -> str:
     variables = template_variables(purpose, "any", {"any": []})
     paths = (f"admission/{template}.yaml.j2" for template in (purpose, "binding"))
-    sources = (Source(path, engine.template(path).render(variables)) for path in paths)
+    sources = (Source(path, built_in.render(path, variables)) for path in paths)
     policy, binding = (read_manifests(source, [])[0] for source in sources)
     return _logic(policy, binding)
 

@@ -1,8 +1,21 @@
 # Every field of each spec is named, so a misspelt one is found. Those that are never rendered are left open.
 otherFields: true
 statusFields:
-  Application: [conditions, controllerNamespace, health, history, observedAt, operationState, reconciledAt,
-    resourceHealthSource, resources, sourceHydrator, sourceType, sourceTypes, summary, sync]
+  Application:
+  - conditions
+  - controllerNamespace
+  - health
+  - history
+  - observedAt
+  - operationState
+  - reconciledAt
+  - resourceHealthSource
+  - resources
+  - sourceHydrator
+  - sourceType
+  - sourceTypes
+  - summary
+  - sync
   AppProject: [jwtTokensByRole]
 kinds:
   Application:

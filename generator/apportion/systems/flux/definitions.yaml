@@ -2,11 +2,26 @@
 # HelmRelease and the sources other than GitRepository are defined in part.
 otherVersions: true  # Flux also serves beta versions of these kinds
 statusFields:
-  Kustomization: [conditions, history, inventory, lastAppliedOriginRevision, lastAppliedRevision,
-    lastAttemptedRevision, lastHandledReconcileAt, observedGeneration]
-  GitRepository: [artifact, conditions, includedArtifacts, lastHandledReconcileAt, observedGeneration,
-    observedIgnore, observedInclude, observedRecurseSubmodules, observedSparseCheckout,
-    sourceVerificationMode]
+  Kustomization:
+  - conditions
+  - history
+  - inventory
+  - lastAppliedOriginRevision
+  - lastAppliedRevision
+  - lastAttemptedRevision
+  - lastHandledReconcileAt
+  - observedGeneration
+  GitRepository:
+  - artifact
+  - conditions
+  - includedArtifacts
+  - lastHandledReconcileAt
+  - observedGeneration
+  - observedIgnore
+  - observedInclude
+  - observedRecurseSubmodules
+  - observedSparseCheckout
+  - sourceVerificationMode
 kinds:
   GitRepository:
     names: {plural: gitrepositories}
@@ -149,7 +164,7 @@ kinds:
 
   HelmRepository:
     names: {plural: helmrepositories}
-    versions: &sourceVersions {v1beta1: "<2.7", v1beta2: "<2.8", v1: always}
+    versions: {v1beta1: "<2.7", v1beta2: "<2.8", v1: always}
     subresources: {status: {}}
     schema:
       properties:
@@ -157,7 +172,7 @@ kinds:
 
   HelmChart:
     names: {plural: helmcharts}
-    versions: *sourceVersions
+    versions: {v1beta1: "<2.7", v1beta2: "<2.8", v1: always}
     subresources: {status: {}}
     schema:
       properties:
@@ -178,7 +193,7 @@ kinds:
 
   Bucket:
     names: {plural: buckets}
-    versions: *sourceVersions
+    versions: {v1beta1: "<2.7", v1beta2: "<2.8", v1: always}
     subresources: {status: {}}
     schema:
       properties:
