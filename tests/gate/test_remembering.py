@@ -107,9 +107,11 @@ def test_a_rule_that_only_counts_reads_only_what_it_names():
 
 def test_a_memo_stays_small_and_keeps_only_what_recurs():
     kept = memo.Memo()
-    assert [kept.recurs("small", 1) for _ in range(2)] == [False, True]
-    assert not any(kept.recurs("large", memo.MAX_INPUT_BYTES + 1) for _ in range(2))
+    assert kept.wants("first", 1)
+    kept.update(dict.fromkeys(range(-memo.KEPT_AT_ONCE, 0)))
+    assert [kept.wants("small", 1) for _ in range(2)] == [False, True]
+    assert not any(kept.wants("large", memo.MAX_INPUT_BYTES + 1) for _ in range(2))
     for number in range(4 * memo.MAX_RESULTS + 2):
-        if kept.recurs(number // 2, 1):
+        if kept.wants(number // 2, 1):
             kept[number // 2] = 1
     assert 0 < len(kept) <= memo.MAX_RESULTS

@@ -98,7 +98,7 @@ class Gate:
         if accepted := _accepted.get(key):
             return accepted.verdict_on(manifest)
         verdict = _Admission(manifest, None, definition, self._versions).run()
-        if not verdict.findings and _accepted.recurs(key, len(encoded)):
+        if not verdict.findings and _accepted.wants(key, len(encoded)):
             _accepted[key] = Accepted.of(verdict)
         return verdict
 

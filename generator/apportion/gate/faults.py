@@ -69,7 +69,7 @@ def remembering_passes(check: Callable[[*Arguments], Faults]) -> Callable[[*Argu
         if encoded in passed:
             return ()
         faults = list(check(*arguments))
-        if not faults and passed.recurs(encoded, len(encoded)):
+        if not faults and passed.wants(encoded, len(encoded)):
             passed[encoded] = True
         return faults
 

@@ -155,7 +155,7 @@ class Schema:
             return value if passed.stored is None else passed.stored
         faults_before, deferred_before = len(walk.faults), len(walk.deferred)
         stored = self._conform(value, path, walk)
-        if len(walk.faults) == faults_before and self._passed_collections.recurs(encoded, len(encoded)):
+        if len(walk.faults) == faults_before and self._passed_collections.wants(encoded, len(encoded)):
             passed = _Passed(None if stored is value else stored, walk.deferred[deferred_before:], len(path))
             self._passed_collections[encoded] = passed
         return stored
@@ -210,7 +210,7 @@ class Schema:
         faults_before = len(walk.faults)
         self._conform(text, path, walk)
         has_passed = len(walk.faults) == faults_before and not self._is_deferred
-        if has_passed and self._passed_text.recurs(text, len(text)):
+        if has_passed and self._passed_text.wants(text, len(text)):
             self._passed_text[text] = True
 
     def _without_nulls(self, written: Json, path: FieldPath, walk: Walk) -> Json:

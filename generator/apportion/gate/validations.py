@@ -110,7 +110,7 @@ def _judge_remembering(schema: Schema, value: Any) -> list[Breach]:
     breaches = _verdicts.get(key := (schema, encoded))
     if breaches is None:
         breaches = _judge(schema, value, None)
-        if _verdicts.recurs(key, len(encoded)):
+        if _verdicts.wants(key, len(encoded)):
             _verdicts[key] = breaches
     return breaches
 

@@ -103,7 +103,7 @@ def read_manifests(source: Source, findings: list[Finding]) -> list[Manifest]:
         return [_found_in(source, manifest) for manifest in known]
     faults_before = len(findings)
     manifests = _read_manifests(source, findings)
-    if len(findings) == faults_before and _manifests_by_text.recurs(text, len(text)):
+    if len(findings) == faults_before and _manifests_by_text.wants(text, len(text)):
         _manifests_by_text[text] = [_found_in(source, manifest) for manifest in manifests]
     return manifests
 

@@ -12,6 +12,7 @@ from msgspec import json
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
+KEPT_AT_ONCE = 512
 MAX_RESULTS = 4096
 MAX_INPUT_BYTES = 4096
 _MAX_SEEN = 8 * MAX_RESULTS
@@ -26,10 +27,12 @@ class Memo(dict[Hashable, Result], Generic[Result]):
         super().__init__()
         self._seen: set[int] = set()  # the hashes of the keys that have come once
 
-    def recurs(self, key: Hashable, input_bytes: int) -> bool:
-        """Whether a key has come before. Only then is its result stored, so the others take no room."""
+    def wants(self, key: Hashable, input_bytes: int) -> bool:
+        """Whether to store a key's result. Past the first few, only a key that has come before gets room."""
         if input_bytes > MAX_INPUT_BYTES:
             return False
+        if len(self) < KEPT_AT_ONCE:
+            return True
         digest, seen = hash(key), self._seen
         if digest in seen:
             if len(self) >= MAX_RESULTS:
@@ -51,7 +54,7 @@ def by_value(function: Callable[[*Arguments], Result]) -> Callable[[*Arguments],
         if encoded in results:
             return results[encoded]
         result = function(*arguments)
-        if results.recurs(encoded, len(encoded)):
+        if results.wants(encoded, len(encoded)):
             results[encoded] = result
         return result
 

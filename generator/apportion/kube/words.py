@@ -1,4 +1,4 @@
-"""Small helpers for messages."""
+"""Small helpers for messages and names."""
 
 from collections.abc import Iterable
 
@@ -22,3 +22,10 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def digest(text: str, length: int) -> str:
+    """The first hexadecimal digits of a text's SHA-256, to tell names apart."""
+    import hashlib  # which is slow to import, and seldom needed
+
+    return hashlib.sha256(text.encode()).hexdigest()[:length]

@@ -3,7 +3,6 @@
 Each vendor's `render` part is given a `Plugin` for every entry of `devices`, and builds on these functions.
 """
 
-import hashlib
 from typing import NamedTuple
 
 from msgspec import to_builtins
@@ -12,6 +11,7 @@ from apportion.kube.documents import to_flow
 from apportion.kube.fields import FieldPath, Json, merge_patch
 from apportion.kube.selectors import requirements
 from apportion.kube.taints import distinct
+from apportion.kube.words import digest
 from apportion.render.builder import Builder
 from apportion.render.origin import Fields
 from apportion.render.parts import render_part
@@ -109,8 +109,7 @@ def add_config_map(builder: Builder, plugin: Plugin, data: dict[str, str]) -> st
     variables = {"name": name, "namespace": namespace_of(plugin.device), "data": data}
     for rendered in builder.add("kubernetes/config-map.yaml.j2", plugin.path, _FIELDS, variables):
         content = [rendered.manifest.data.get(key) for key in ("data", "binaryData")]
-        digest = hashlib.sha256(to_flow(content).encode()).hexdigest()[:10]
-        name = f"{rendered.manifest.name}-{digest}"
+        name = f"{rendered.manifest.name}-{digest(to_flow(content), 10)}"
         rendered.change(merge_patch(rendered.manifest.data, {"metadata": {"name": name}}))
     return name
 

@@ -9,6 +9,7 @@ from apportion.kube.manifest import Identity, read_manifests
 from apportion.kube.memo import by_value
 from apportion.kube.source import Source
 from apportion.kube.traits import Traits, traits_of
+from apportion.kube.words import digest
 from apportion.render import annotations, rules
 from apportion.render.builder import MANIFESTS, REFERENCE, Builder, Rendered
 
@@ -76,8 +77,5 @@ def _path(folder: str, identity: Identity, hashed: bool) -> str:
 
 def _hashed_stem(stem: str, identity: Identity) -> str:
     """A short stem of safe characters, kept unique by a hash of the object's identity."""
-    import hashlib
-
-    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:_DIGEST_LENGTH]
     readable = _UNSAFE.sub("-", stem.lower())[: _LONGEST_STEM - _DIGEST_LENGTH - 1]
-    return f"{readable}-{digest}"
+    return f"{readable}-{digest(repr(identity), _DIGEST_LENGTH)}"

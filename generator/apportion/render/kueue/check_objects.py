@@ -1,11 +1,11 @@
 """The objects that `workers` and `provisioning` ask for. Several entries may share one."""
 
-import hashlib
 import re
 from typing import Any, NamedTuple
 
 from apportion.kube.fields import FieldPath, dotted
 from apportion.kube.kinds import ADMISSION_CHECK, Kind
+from apportion.kube.words import digest
 from apportion.render.builder import Builder
 from apportion.render.kueue.dialect import Dialect
 from apportion.render.origin import Fields
@@ -19,7 +19,7 @@ def config_name(check: str) -> str:
     """The default name of a check's parameters. Unlike the check's own name, it must be a DNS label."""
     if _DNS_LABEL.fullmatch(check):
         return check
-    return f"{check.replace('.', '-')[:_LONGEST_STEM]}-{hashlib.sha256(check.encode()).hexdigest()[:8]}"
+    return f"{check.replace('.', '-')[:_LONGEST_STEM]}-{digest(check, 8)}"
 
 
 class _Request(NamedTuple):
