@@ -20,7 +20,7 @@ _NAME = (
 )
 _CREDENTIAL_NAME = rf"(?i){_NAME}$"
 _CREDENTIAL_IN_TEXT = (
-    rf"""(?i){_NAME}["']?\s*[:=](?!\s*(?:true|false)\s*(?:$|[,}}#]))"""  # a key with a value that is no boolean
+    rf"""(?i){_NAME}["']?\s*[:=](?!\s*(?:true|false)\s*(?:$|[,}}#]))"""  # a key whose value is no boolean
     rf"|--[\w-]{{0,40}}{_NAME}\s"  # a command-line flag
     r"|\bbearer\s"
 )
