@@ -73,11 +73,10 @@ def write_cluster(repo, others):
         repo.write(f"cluster/{file}", text)
 
 
-@pytest.mark.parametrize("only", [(), ("--only=server",)])
 @pytest.mark.parametrize("others", OTHER_FILES)
-def test_a_folder(repo, shared_and_not, others, only):
+def test_a_folder(repo, shared_and_not, others):
     write_cluster(repo, OTHER_FILES[others])
-    assert "Checked" in shared_and_not("cluster", *only)
+    assert "Checked" in shared_and_not("cluster", "--only=server")
 
 
 def test_only_the_files_with_faults_are_read_again(repo, shared_and_not, monkeypatch):

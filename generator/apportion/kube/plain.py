@@ -12,6 +12,8 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from msgspec.json import decode, encode
+
 from apportion.kube.fields import without_repeats
 from apportion.kube.scalars import PADDED_NUMBER, Scalar, as_value, resolve
 
@@ -32,13 +34,14 @@ def _scalar_pattern(character: str) -> str:
 
 
 _IN_BLOCK = _scalar_pattern("[^ :#]")
-_IN_BRACKETS = _scalar_pattern(r"[^ :#,?\[\]{}]")
+_IN_BRACKETS = re.compile(_scalar_pattern(r"[^ :#,?\[\]{}]"))
 _LINE = re.compile(
     r"(?P<indent> {0,60}+)(?P<dashes>(?:- ++){0,3}+)"
     rf"(?:(?P<key>{_IN_BLOCK}):(?: ++|$))?"
-    rf"(?:(?P<scalar>{_IN_BLOCK})|(?P<brackets>[\[{{](?:{_IN_BRACKETS}|[\[\]{{}}, ]|: )*+))?"
+    rf"(?:(?P<scalar>{_IN_BLOCK})|(?P<brackets>[\[{{](?:{_IN_BRACKETS.pattern}|[\[\]{{}}, ]|: )*+))?"
     r" *+(?:(?<![^ ])#.*)?"
 )
+_STRICT_JSON = json.JSONDecoder(object_pairs_hook=without_repeats)
 
 
 def read_plain(text: str) -> list[Any] | None:
@@ -72,7 +75,7 @@ def _nested(entries: Iterable[Entry]) -> list[Any]:
         if value is _BELOW:
             value, unfilled = None, -1 if key is None else key
         elif type(value) is bytes:
-            value = json.loads(value)
+            value = decode(value)
         if key is None:
             collection.append(value)
         elif key in collection:
@@ -96,17 +99,17 @@ def _entries_on(line: str) -> tuple[Entry, ...]:
         value = _scalar(scalar)
     elif brackets:
         value = _as_json(brackets)
-    items = [2 * column + 1 for column, mark in enumerate(dashes, len(indent)) if mark == "-"]
-    last: Entry
+    entries: list[Entry] = []
+    for column, mark in enumerate(dashes, len(indent)):
+        if mark == "-":
+            entries.append((2 * column + 1, None, _BELOW))
     if key:
-        last = (2 * match.start("key"), _key(key), value)
-    elif items:
-        last = (items.pop(), None, value)
-    elif value is _BELOW:  # an empty line, or a comment
-        return ()
-    else:
+        entries.append((2 * match.start("key"), _key(key), value))
+    elif entries:
+        entries[-1] = (entries[-1][0], None, value)
+    elif value is not _BELOW:
         raise ValueError("a value with no key or dash may continue the line above")
-    return (*((level, None, _BELOW) for level in items), last)
+    return tuple(entries)
 
 
 def _scalar(written: str) -> Scalar:
@@ -117,6 +120,7 @@ def _scalar(written: str) -> Scalar:
     return as_value(resolve(written))
 
 
+@lru_cache(maxsize=4096)
 def _key(written: str) -> str:
     key = _scalar(written)
     if not isinstance(key, str):
@@ -128,6 +132,10 @@ def _as_json(brackets: str) -> bytes:
     """A map or list in brackets, as JSON, from which each document gets its own copy."""
     if brackets.count("[") + brackets.count("{") > _MOST_BRACKETS:
         raise ValueError("too many brackets")
-    respelt = re.sub(_IN_BRACKETS, lambda scalar: json.dumps(_scalar(scalar[0])), brackets)
-    json.loads(respelt, object_pairs_hook=without_repeats)
-    return respelt.encode()
+    respelt = _IN_BRACKETS.sub(lambda scalar: _scalar_as_json(scalar[0]), brackets)
+    return encode(_STRICT_JSON.decode(respelt))
+
+
+@lru_cache(maxsize=4096)
+def _scalar_as_json(written: str) -> str:
+    return encode(_scalar(written)).decode()

@@ -23,7 +23,7 @@ _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(0[0-7]*)
 _SIGNED_BINARY = re.compile(r"0b[-+][01]+")  # go-yaml v2, resolve.go, takes a sign after the prefix
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 # A word, or a number with a unit whose first letter belongs to no base or exponent.
-_TEXT = re.compile(r"([A-Za-z/]|[0-9]+(\.[0-9]+)? ?[g-np-wyzG-NP-WYZ%])( ?[-\w./%=@+]|:[\w/])*", re.ASCII)
+_TEXT = re.compile(r"([A-Za-z/]|[0-9]+(\.[0-9]+)? ?[g-np-wyzG-NP-WYZ%])( ?[-\w./%=@+]++|:[\w/])*", re.ASCII)
 PADDED_NUMBER = re.compile(r"-?0[0-9]+")  # a number to kubectl, and text in our own files
 _INT64, _UINT64 = 2**63, 2**64
 _FLOAT32_OVERFLOW = 2**128 - 2**103  # the least number that a 32-bit float rounds to infinity

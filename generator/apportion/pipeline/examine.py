@@ -16,7 +16,6 @@ from apportion.kube.findings import Finding, Refusal
 from apportion.kube.manifest import Manifest, of_kind
 from apportion.kube.rules import LIMIT
 from apportion.pipeline import unknown
-from apportion.pipeline.ahead import accepted_ahead
 from apportion.pipeline.inputs import Inputs
 
 _SHOWN_OF_TOO_MANY = 10
@@ -40,18 +39,12 @@ def admit(
     """Put each object through the gate, as an update where `previous` has it, unless its verdict is known."""
     gate = Gate(inputs.context.versions, [*inputs.crds, *of_kind(inputs.manifests, kinds.CRD)])
     before = {gate.identity(manifest): manifest for manifest in previous}
-
-    def judge(manifest: Manifest) -> Verdict:
-        return gate.admit(manifest, before.get(gate.identity(manifest)) if before else None)
-
     judged = {id(verdict.manifest): verdict for verdict in known}
-    unjudged = [manifest for manifest in inputs.manifests if id(manifest) not in judged]
-    judged |= {id(verdict.manifest): verdict for verdict in accepted_ahead(judge, unjudged)}
     verdicts, errors = [], 0
     for manifest in inputs.manifests:
         verdict = judged.get(id(manifest))
         if verdict is None:
-            verdict = judge(manifest)
+            verdict = gate.admit(manifest, before.get(gate.identity(manifest)) if before else None)
             if verdict.findings and not inputs.is_rendered:  # nothing fills in rendered output
                 verdict = unknown.excuse_gate(verdict, inputs)
         verdicts.append(verdict)

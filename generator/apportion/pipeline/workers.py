@@ -1,4 +1,4 @@
-"""A process per core, for several environments or for the objects of one large cluster."""
+"""A process per core, for several environments or for the files of one large cluster."""
 
 import gc
 import os
@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _QUIET_SECONDS = 0.5
-FEWEST_TO_SHARE = 5_000  # objects or files; with fewer, starting the workers takes longer than they save
+FEWEST_TO_SHARE = 5_000  # files; with fewer, starting the workers takes longer than they save
 _BATCH = 500
 
 _is_worker = False
@@ -50,7 +50,7 @@ def each(
 
 
 def is_worth_sharing(items: Sequence[object]) -> bool:
-    """Whether the objects or files of one cluster are best given to workers, in `batches`."""
+    """Whether the files of one cluster are best given to workers, in `batches`."""
     return len(items) >= FEWEST_TO_SHARE and _free_cores() > 1
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from apportion.gate.cel.tokens import TEXT, Group, Tokens, arguments_after, parse, spell
 from apportion.gate.names import CEL_RESERVED
@@ -105,9 +106,10 @@ def can_explode(expression: str) -> bool:
     return len(re.findall(r"\+|[,:\[]\s*[A-Za-z_(?]", code)) + 12 * multiplying > 24
 
 
+@lru_cache(maxsize=4096)
 def escaped(name: str) -> str:
     """A field's name as a rule must spell it, such as `x__dash__y` for `x-y`."""
-    if re.fullmatch(CEL_RESERVED, name):
+    if name in CEL_RESERVED.split("|"):
         return f"__{name}__"
     return re.sub(r"__|[./-]", lambda match: _ESCAPES[match[0]], name)
 
