@@ -6,8 +6,8 @@ from apportion import systems
 from apportion.checks import rules
 from apportion.checks.omissions import omissions
 from apportion.checks.parts import Quirks, quirks_of
-from apportion.cluster.integrations.reader import JobReader, has_pods
-from apportion.cluster.jobs import QUEUE_LABEL, Job, Unreadable
+from apportion.cluster.integrations.reader import JobReader
+from apportion.cluster.jobs import QUEUE_LABEL, Job, Unreadable, has_pods
 from apportion.cluster.view import Cluster
 from apportion.gate.admission import Gate, Verdict
 from apportion.gate.rules import MISSING_SCHEMA

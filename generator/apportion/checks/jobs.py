@@ -11,8 +11,8 @@ from apportion.checks.kueue.misplaced import misplaced
 from apportion.checks.wording import define_or_correct
 from apportion.cluster.context import Expectation
 from apportion.cluster.decision import Placement
-from apportion.cluster.integrations.reader import JobReader, has_pods
-from apportion.cluster.jobs import QUEUE_LABEL, Job, described
+from apportion.cluster.integrations.reader import JobReader
+from apportion.cluster.jobs import QUEUE_LABEL, Job, described, has_pods
 from apportion.cluster.placement import place
 from apportion.cluster.requests import LimitRanges, pod_requests
 from apportion.cluster.view import Cluster

@@ -5,14 +5,13 @@ A check is a function that takes the Cluster and yields a finding for each such 
 generic checks; `parts.py` says how an optional system adds its own.
 """
 
-from apportion.checks import jobs, loans, policies, references, sync
+from apportion.checks import loans, policies, references, sync
 from apportion.checks.kueue import (
     borrowing,
     cohorts,
     configuration,
     flavors,
     idle_settings,
-    misplaced,
     multikueue,
     queues,
     quota_units,
@@ -20,6 +19,7 @@ from apportion.checks.kueue import (
 )
 from apportion.checks.nodes import capacity, devices, node_pools, plugin_admission, real_nodes, stranded
 from apportion.checks.parts import Check, system_checks
+from apportion.cluster.jobs import has_pods
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding
 
@@ -60,10 +60,6 @@ CHECKS: tuple[Check, ...] = (
     borrowing.nobody_lends,
     cohorts.doubled_quota,
     cohorts.unreclaimable,
-    misplaced.misplaced_keys,
-    misplaced.late_variables,
-    jobs.jobs_among_inputs,
-    jobs.expectations,
     loans.expired,
     node_pools.overlong_names,
     devices.cannot_run,
@@ -75,5 +71,15 @@ CHECKS: tuple[Check, ...] = (
 
 def run_checks(cluster: Cluster) -> list[Finding]:
     """Run the generic checks, then those of the systems in use, then the organisation's own policies."""
-    checks = (*CHECKS, *system_checks(cluster), policies.breaches)
+    checks = (*CHECKS, *_job_checks(cluster), *system_checks(cluster), policies.breaches)
     return [finding for check in checks for finding in check(cluster)]
+
+
+def _job_checks(cluster: Cluster) -> tuple[Check, ...]:
+    """The checks of jobs, which are not even imported for manifests that have none."""
+    if not cluster.context.expect and not any(map(has_pods, cluster.objects.by_kind)):
+        return ()
+    from apportion.checks import jobs
+    from apportion.checks.kueue import misplaced
+
+    return misplaced.misplaced_keys, misplaced.late_variables, jobs.jobs_among_inputs, jobs.expectations

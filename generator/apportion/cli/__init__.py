@@ -1,6 +1,5 @@
 """The command line: a module per command that parses options, calls and prints."""
 
-import atexit
 import contextlib
 import gc
 import io
@@ -73,8 +72,6 @@ def main(ctx: click.Context, directory: Path | None) -> None:
 
     Exits with 0 if all is well, 1 if there are errors, and 2 on misuse.
     """
-    # Manifests are many small objects with no cycles, so collect seldom, and not at all on the way out.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(200_000)  # manifests are many small objects with no cycles
     if directory:
         ctx.with_resource(contextlib.chdir(directory))

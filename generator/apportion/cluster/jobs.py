@@ -3,14 +3,16 @@
 `integrations/reader.py` makes jobs of manifests.
 """
 
+from types import ModuleType
 from typing import Any
 
 from msgspec import Struct
 
+from apportion import systems
 from apportion.cluster.context import Expectation
 from apportion.cluster.decision import TurnedDown
 from apportion.gate.admission import Gate
-from apportion.kube import kinds
+from apportion.kube import job_kinds, kinds
 from apportion.kube.fields import FieldPath, Json, merge_patch
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Manifest
@@ -137,3 +139,14 @@ def _toleration(text: str) -> Json:
     if equals:
         return {"key": key, "effect": effect, "value": value}
     return {"key": key, "effect": effect, "operator": "Exists"}
+
+
+def has_pods(kind: tuple[str, str]) -> bool:
+    """Whether objects of a group and kind are jobs that users write."""
+    return kind in TEMPLATES or kind in job_kinds.JOBS or system_reader(kind) is not None
+
+
+def system_reader(kind: tuple[str, str]) -> ModuleType | None:
+    """The `jobs` part of the optional system whose kind of job this is."""
+    part = systems.part(systems.of_group(kind[0]), "jobs")
+    return part if part and kind in part.KINDS else None

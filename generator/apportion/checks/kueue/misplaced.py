@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from apportion.checks import rules
 from apportion.cluster import jobs
-from apportion.cluster.integrations.reader import has_pods
+from apportion.cluster.jobs import has_pods
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, Json, dig, dotted

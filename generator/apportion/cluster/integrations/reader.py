@@ -6,7 +6,6 @@ whose operator makes ResourceClaimTemplates has a `claims` part, with `MAKER` an
 
 from collections.abc import Iterable
 from functools import cached_property
-from types import ModuleType
 
 from apportion import systems
 from apportion.cluster.decision import TurnedDown
@@ -25,6 +24,7 @@ from apportion.cluster.jobs import (
     PodSet,
     Unreadable,
     is_template,
+    system_reader,
     whole_number,
 )
 from apportion.cluster.objects import Key, Objects
@@ -37,16 +37,6 @@ from apportion.kube.manifest import Manifest
 
 CLAIM_TEMPLATE = Kind("resource.k8s.io", "ResourceClaimTemplate")
 KUBEFLOW_PRIORITY = ("spec", "runPolicy", "schedulingPolicy", "priorityClass")
-
-
-def has_pods(kind: tuple[str, str]) -> bool:
-    """Whether objects of a group and kind are jobs that users write."""
-    return kind in TEMPLATES or kind in job_kinds.JOBS or _system_reader(kind) is not None
-
-
-def _system_reader(kind: tuple[str, str]) -> ModuleType | None:
-    part = systems.part(systems.of_group(kind[0]), "jobs")
-    return part if part and kind in part.KINDS else None
 
 
 class JobReader:
@@ -72,7 +62,7 @@ class JobReader:
         manifest = verdict.stored
         if manifest.type in TEMPLATES and not verdict.typed:
             raise Unreadable
-        if system := _system_reader(manifest.type):
+        if system := system_reader(manifest.type):
             job: Job = system.read(manifest, self)
             return job
         if manifest.type == job_kinds.TRAIN_JOB:

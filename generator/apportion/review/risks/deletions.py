@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from apportion.cluster.integrations.reader import has_pods
+from apportion.cluster.jobs import has_pods
 from apportion.cluster.syncers import is_protected, tools_in_use
 from apportion.cluster.view import Cluster
 from apportion.kube.fields import dig

@@ -10,7 +10,8 @@ from apportion.checks import rules
 from apportion.checks.kueue.flavors import in_use
 from apportion.cluster.devices import advertised
 from apportion.cluster.fit import Pod, spell_requirement
-from apportion.cluster.integrations.reader import JobReader, has_pods
+from apportion.cluster.integrations.reader import JobReader
+from apportion.cluster.jobs import has_pods
 from apportion.cluster.node_fit import why_none_launches
 from apportion.cluster.pools import Pool, node_terms
 from apportion.cluster.providers import InstanceType

@@ -103,6 +103,7 @@ def _types() -> Iterator[tuple[str, InstanceType, dict[str, str]]]:
         yield name, _sized(figures), {"kubernetes.io/arch": "amd64", AZURE_NAME_LABEL: name}
 
 
-CLOUD_TYPES = {name: instance_type for name, instance_type, _ in _types()}
+_TYPES = list(_types())
+CLOUD_TYPES = {name: instance_type for name, instance_type, _ in _TYPES}
 # By instance type. A node has further labels, of which nothing is known.
-TYPE_LABELS = {name: labels | {INSTANCE_TYPE_LABEL: name} for name, _, labels in _types()}
+TYPE_LABELS = {name: labels | {INSTANCE_TYPE_LABEL: name} for name, _, labels in _TYPES}
