@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -187,3 +189,13 @@ def test_a_copy_of_the_built_in_templates_changes_no_byte(repo, project):
     assert repo.run("render").code == 0
     shutil.copytree(project / "templates", repo.root / "templates")
     assert repo.run("render", "--check").code == 0
+
+
+def test_built_in_templates_and_plain_specs_need_neither_jinja_nor_pyyaml(repo):
+    repo.write("environments/prod.yaml", "version: 1\nqueues:\n  vision: {namespaces: [vision]}\n")
+    command = [sys.executable, "-X", "importtime", "-m", "apportion", "render"]
+    imports = subprocess.run(
+        command, cwd=repo.root, capture_output=True, text=True, check=True
+    ).stderr.split()
+    assert "minijinja" in imports
+    assert not {"jinja2", "yaml"}.intersection(imports)

@@ -1,10 +1,15 @@
 """`apportion render`: from specs to the manifests in out/."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from apportion.cli import base_option, completion, options
 from apportion.cli.output import CI_FORMATS, Output
 from apportion.kube.words import plural
+
+if TYPE_CHECKING:
+    from apportion.pipeline.ahead import GateAhead
 
 
 @click.command("render")
@@ -18,13 +23,14 @@ def command(output: Output, names: tuple[str, ...], check: bool, prune: bool, ba
 
     With no ENV, every file in environments/ is rendered. If any fails, nothing is written.
     """
-    from apportion.pipeline import fleet
-
     if base is not None and not check:
         raise click.UsageError("--base goes with --check")
+    ahead = _gate_ahead(names)
+    from apportion.pipeline import fleet  # while that process gets ready
+
     chosen = options.choose(names, fleet.known_environments())
     change = base_option.change_since(base)
-    outcome = fleet.render(chosen, check=check, prune=prune, strict=output.strict, change=change)
+    outcome = fleet.render(chosen, check=check, prune=prune, strict=output.strict, change=change, ahead=ahead)
     environments = plural(outcome.environments, "environment")
     if output.fails(outcome.findings):
         summary = "" if check else "Nothing was written."
@@ -37,3 +43,14 @@ def command(output: Output, names: tuple[str, ...], check: bool, prune: bool, ba
     summary = base_option.with_skipped(output, summary, base, outcome.reach)
     data = base_option.as_data(base, outcome.reach)
     output.finish(outcome.findings, summary, written=outcome.written, removed=outcome.removed, **data)
+
+
+def _gate_ahead(names: tuple[str, ...]) -> "GateAhead | None":
+    """A second process for the gate, if a single environment would leave a core idle."""
+    from apportion.pipeline.ahead import gate_ahead
+    from apportion.pipeline.workers import free_cores
+    from apportion.spec.repository import spec_files
+
+    if len(names or spec_files()) != 1 or free_cores() < 2:
+        return None
+    return click.get_current_context().with_resource(gate_ahead())

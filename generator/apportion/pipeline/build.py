@@ -9,6 +9,7 @@ from apportion.gate.admission import Verdict
 from apportion.kube.findings import Finding, Refusal, has_errors
 from apportion.kube.kinds import KUEUE
 from apportion.kube.source import Source
+from apportion.pipeline.ahead import GateAhead
 from apportion.pipeline.examine import admit, examine, in_environment
 from apportion.pipeline.inputs import CONTEXT, Inputs, pinned_crds
 from apportion.pipeline.managers import check_workers
@@ -38,18 +39,22 @@ class Build(Struct):
     files: dict[str, bytes] = {}  # by path within out/NAME; empty if there are errors
 
 
-def build(name: str, file: str | Layers, drafts: Drafts | None = None) -> Build:
+def build(
+    name: str, file: str | Layers, drafts: Drafts | None = None, ahead: GateAhead | None = None
+) -> Build:
     """Build the environment from its spec's file, or from the layers read from that. Nothing is written."""
     result = Build([])
     try:
-        _build(name, file, drafts, result)
+        _build(name, file, drafts, ahead, result)
     except Refusal as refusal:
         result.findings += refusal.findings
     result.findings = in_environment(name, result.findings)
     return result
 
 
-def _build(name: str, file: str | Layers, drafts: Drafts | None, result: Build) -> None:
+def _build(
+    name: str, file: str | Layers, drafts: Drafts | None, ahead: GateAhead | None, result: Build
+) -> None:
     findings = result.findings
     builder, included = _load(name, file, drafts, findings)
     if not has_errors(findings):
@@ -60,6 +65,9 @@ def _build(name: str, file: str | Layers, drafts: Drafts | None, result: Build) 
         return
 
     result.builder = builder
+    if ahead:
+        ahead.begin(builder.spec.versions, builder.crds)
+        builder.on_adding = ahead.send
     render_all(builder, included)
     texts = object_files(builder)
     if has_errors(builder.findings):  # the gate would only report what follows from those
@@ -67,7 +75,8 @@ def _build(name: str, file: str | Layers, drafts: Drafts | None, result: Build) 
         return
 
     inputs = _inputs(builder)
-    examination = examine(inputs, most_errors=MAX_ERRORS)
+    known = ahead.verdicts(inputs.manifests) if ahead else []
+    examination = examine(inputs, known=known, most_errors=MAX_ERRORS)
     result.cluster = examination.cluster
     findings += [*examination.findings, *_without_namespace(examination.verdicts)]
     findings += (finding for manifest in inputs.manifests for finding in secrets.plain_secret(manifest))

@@ -2,13 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from msgspec import Struct
 
 from apportion.kube.findings import Finding, Location, Refusal, has_errors
 from apportion.kube.words import plural
 from apportion.pipeline import rules, store, workers
+from apportion.pipeline.ahead import GateAhead
 from apportion.pipeline.build import build
 from apportion.pipeline.change import Change
 from apportion.pipeline.examine import in_environment
@@ -40,11 +42,18 @@ def known_environments() -> set[str]:
 
 
 def render(
-    names: Sequence[str], *, check: bool, prune: bool, strict: bool, change: Change | None = None
+    names: Sequence[str],
+    *,
+    check: bool,
+    prune: bool,
+    strict: bool,
+    change: Change | None = None,
+    ahead: GateAhead | None = None,
 ) -> Outcome:
     """Bring out/ up to date for these environments and their managers, or with `check` say what is stale.
 
     With a `change`, only the environments that it can reach are built. The fleet's own checks always run.
+    `ahead` is used if that leaves one environment to build.
     """
     if obstacles := store.obstacles():
         raise Refusal(*obstacles)
@@ -58,9 +67,8 @@ def render(
             wanted = [name for name in with_managers(names, fleet) if name in specs]
             reach = in_specs(change, wanted, specs, fleet) if change else None
             chosen = reach.names if reach else wanted
-            prepared = workers.each(
-                lambda name: _prepare(name, specs[name], fleet, writing=not check), chosen
-            )
+            prepare = partial(_prepare, specs, fleet, ahead if len(chosen) == 1 else None, writing=not check)
+            prepared = workers.each(prepare, chosen)
             plans = [plan for plan, _ in prepared]
             outlines = {name: Outline.of(layers) for name, layers in fleet.items()}
             outlines |= {plan.name: outline for plan, outline in prepared if outline}
@@ -105,11 +113,13 @@ def _refuse_other_case(specs: dict[str, str]) -> None:
             raise Refusal(CONFLICT.at(Location(f"{OUT}/{folder}"), message, hint))
 
 
-def _prepare(name: str, file: str, fleet: Fleet, *, writing: bool) -> tuple[Plan, Outline | None]:
+def _prepare(
+    specs: Mapping[str, str], fleet: Fleet, ahead: GateAhead | None, name: str, *, writing: bool
+) -> tuple[Plan, Outline | None]:
     """Build one environment, and stage its changed files. It has no outline if its spec cannot be read."""
-    layers = fleet.get(name) or read_fleet({name: file}).get(name)
+    layers = fleet.get(name) or read_fleet({name: specs[name]}).get(name)
     outline = Outline.of(layers) if layers else None
-    built = build(name, layers or file)
+    built = build(name, layers or specs[name], ahead=ahead)
     if not built.files:
         return Plan(name, findings=built.findings), outline
     plan = store.plan(name, built.files)

@@ -27,7 +27,7 @@ def each(
     function: Callable[[Item], Result], items: Sequence[Item], unit: str = "environments"
 ) -> list[Result]:
     """`function` of every item, in order. The results must pickle. `unit` names the items in the progress."""
-    processes = min(_free_cores(), len(items))
+    processes = min(free_cores(), len(items))
     if processes < 2:
         return list(_with_progress(map(function, items), len(items), unit))
 
@@ -51,14 +51,14 @@ def each(
 
 def is_worth_sharing(items: Sequence[object]) -> bool:
     """Whether the files of one cluster are best given to workers, in `batches`."""
-    return len(items) >= FEWEST_TO_SHARE and _free_cores() > 1
+    return len(items) >= FEWEST_TO_SHARE and free_cores() > 1
 
 
 def batches(items: Sequence[Item]) -> list[Sequence[Item]]:
     return [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
 
 
-def _free_cores() -> int:
+def free_cores() -> int:
     """How many processes can work at once. A worker has only its own core."""
     return 1 if _is_worker else _usable_cores()
 

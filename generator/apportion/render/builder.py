@@ -4,7 +4,7 @@ Every module that renders calls `Builder.add` with a template and the entry of t
 Builder protects and patches the resulting objects, and records where each of their fields came from.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Struct, to_builtins
@@ -50,6 +50,7 @@ class Builder(Values):
         self.patches = Patches(environment)
         self.workers: dict[str, Cluster] = {}  # the environments that its queues send jobs to, rendered
         self.objects: list[Rendered] = []
+        self.on_adding: Callable[[Manifest], None] | None = None  # is shown each object, once it is patched
         self.folded: list[Rendered] = []  # objects that became items of another object
         self.files: dict[str, str] = {}  # by path, the files that hold no object
         self._broken: set[str] = set()  # templates whose fault is already reported
@@ -127,6 +128,8 @@ class Builder(Values):
         if origin.patches:
             rendered.change(annotations.keep_protected(rendered.manifest))
         self.objects.append(rendered)
+        if self.on_adding:
+            self.on_adding(rendered.manifest)
         return rendered
 
     def refuse(self, path: FieldPath, entry: Struct, keys: Sequence[str], why: str) -> None:
