@@ -133,6 +133,31 @@ def test_the_fast_reader_equals_the_reference(text):
         assert not findings
 
 
+def paths_in(data, path=()):
+    yield path
+    yield (*path, "absent")
+    if isinstance(data, dict | list):
+        for step in data if isinstance(data, dict) else range(len(data)):
+            yield from paths_in(data[step], (*path, step))
+
+
+def assert_located_as_by_a_full_parse(text):
+    by_line, in_full = Source("test.yaml", text), Source("test.yaml", text)
+    in_full._line_index = None
+    for index, document in enumerate(read_plain(text)):
+        for path in paths_in(document):
+            assert by_line.locate(index, path) == in_full.locate(index, path), path
+
+
+def test_a_field_of_plain_text_is_located_as_by_a_full_parse(project):
+    assert_located_as_by_a_full_parse(
+        '# c\n---\n"a":\n- b: [1, {c: d}]  # e\n  f:\n- - g\n  - ""\n- \n---\n---\n- h\n'
+    )
+    for file in [*project.glob("environments/**/*.yaml"), *project.glob("out/prod/**/*.yaml")]:
+        if read_plain(text := file.read_text()):
+            assert_located_as_by_a_full_parse(text)
+
+
 def test_documents_with_the_same_line_share_no_value():
     first, second = read_plain("a: {b: [1]}\n---\na: {b: [1]}\n")
     first["a"]["b"].append(2)

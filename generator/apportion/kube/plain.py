@@ -47,7 +47,7 @@ _STRICT_JSON = json.JSONDecoder(object_pairs_hook=without_repeats)
 def read_plain(text: str) -> list[Any] | None:
     """The documents of `text`, or None if it is not plain."""
     try:
-        documents = _nested(chain.from_iterable(map(_entries_on, text.split("\n"))))
+        documents = _nested(chain.from_iterable(map(entries_on, text.split("\n"))))
     except ValueError:
         return None
     if documents[0] is None:  # nothing stands before the first `---`
@@ -86,7 +86,7 @@ def _nested(entries: Iterable[Entry]) -> list[Any]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _entries_on(line: str) -> tuple[Entry, ...]:
+def entries_on(line: str) -> tuple[Entry, ...]:
     """An entry for each dash of a line, and one for its key. Raises ValueError if the line is not plain."""
     if line == "---":
         return (_DOCUMENT,)

@@ -60,6 +60,8 @@ def lines_of_secrets(lines: list[str]) -> set[int]:
     starts = [number for number, line in enumerate(lines) if line.startswith("---")]
     found: set[int] = set()
     for start, end in pairwise([0, *starts, len(lines)]):
-        if re.search(_SECRET_KIND, "\n".join(lines[start:end])):
+        text = "\n".join(lines[start:end])
+        is_worth_a_search = "Secret" in text or "stringData" in text
+        if is_worth_a_search and re.search(_SECRET_KIND, text):
             found.update(range(start, end))
     return found

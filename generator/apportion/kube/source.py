@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from apportion.kube import rules, secrecy
 from apportion.kube.fields import FieldPath
 from apportion.kube.findings import Finding, Location, Refusal
+from apportion.kube.plain import read_plain
+from apportion.kube.plain_lines import LineIndex
 
 MAX_FILE_BYTES = 128 * 2**20
 MAX_DEPTH = 200
@@ -38,14 +40,6 @@ def too_deep(location: Location) -> Finding:
     """The finding for maps and lists that are nested past MAX_DEPTH."""
     hint = "nest fewer maps and lists, or look for a bracket that is never closed"
     return rules.LIMIT.at(location, f"nested more than {MAX_DEPTH} levels deep", hint)
-
-
-class Match(NamedTuple):
-    """How far a field path leads in a document."""
-
-    depth: int  # the number of steps of the path that exist
-    key: Any  # the YAML node of the last key, or None for a list item or the document itself
-    node: Any  # the YAML node of the value reached
 
 
 class Source:
@@ -96,35 +90,37 @@ class Source:
             self._confidential[line] = line in self._secret_lines or secrecy.sets_credential(self.lines[line])
         return self._confidential[line]
 
-    def span(self, start: Any, end: Any) -> Location:
+    def span(self, start: Any, end: Any, lines_above: int = 0) -> Location:
         """The location of the text between two YAML marks, or only of its start if it spans lines."""
-        if end.line != start.line:
-            return self.at(start.line, start.column)
-        return self.at(start.line, start.column, max(end.column - start.column, 1))
-
-    def find(self, document: int, path: FieldPath) -> Match | None:
-        """Follow a path as far as the document has it."""
-        still_to_parse = max(document + 1 - len(self._roots), 0)
-        self._roots.extend(islice(self._composer, still_to_parse))
-        if document >= len(self._roots):
-            return None
-        match = Match(0, None, self._roots[document])
-        for step in path:
-            child = self._children(match.node).get(step)
-            if child is None:
-                break
-            match = Match(match.depth + 1, *child)
-        return match
+        width = max(end.column - start.column, 1) if end.line == start.line else 1
+        return self.at(lines_above + start.line, start.column, width)
 
     def locate(self, document: int, path: FieldPath) -> Location:
         """Where a field stands, or else the nearest field around it."""
-        match = self.find(document, path)
-        if match is None:
+        if self._line_index and (line := self._line_index.find(document, path)):
+            node = self._marked(self._root_of_line(line.number), line.path)
+            return self.span(node.start_mark, node.end_mark, line.number)
+        self._roots.extend(islice(self._composer, max(document + 1 - len(self._roots), 0)))
+        if document >= len(self._roots):
             return Location(self.name, 1)
-        is_value = match.depth == len(path) and match.node.id == "scalar" and match.node.value
-        if is_value or match.key is None:
-            return self.span(match.node.start_mark, match.node.end_mark)
-        return self.span(match.key.start_mark, match.key.end_mark)
+        node = self._marked(self._roots[document], path)
+        return self.span(node.start_mark, node.end_mark)
+
+    def _marked(self, root: Any, path: FieldPath) -> Any:
+        """The YAML node to point at: the scalar at a path, or else the last key or item that it reaches."""
+        key, node = None, root
+        for step in path:
+            child = self._children(node).get(step)
+            if child is None:
+                return key or node
+            key, node = child
+        is_value = node.id == "scalar" and node.value
+        return node if is_value else key or node
+
+    def _root_of_line(self, number: int) -> Any:
+        if number not in self._line_roots:
+            self._line_roots[number] = next(_compose(f"{self.lines[number]}\n"))
+        return self._line_roots[number]
 
     def _children(self, node: Any) -> dict[str | int, tuple[Any, Any]]:
         """The key node and value node of each child of a YAML node, by key or index."""
@@ -157,6 +153,14 @@ class Source:
 
     @cached_property
     def _confidential(self) -> dict[int, bool]:
+        return {}
+
+    @cached_property
+    def _line_index(self) -> LineIndex | None:
+        return LineIndex(self.lines) if read_plain(self.text) else None
+
+    @cached_property
+    def _line_roots(self) -> dict[int, Any]:
         return {}
 
     @cached_property
