@@ -6,6 +6,9 @@ from apportion.cluster.pools import KUBELET_LABELS, Pool
 from apportion.kube.selectors import Labels, carries
 
 
+_FEW = 16  # pools that are quicker to judge than to narrow down
+
+
 class PoolIndex:
     """Every answer keeps the order in which the pools were given."""
 
@@ -15,9 +18,12 @@ class PoolIndex:
         self._by_label: dict[tuple[str, str], list[Pool]] = {}
         self._values: dict[str, list[str]] = {}
         self._without_key: dict[str, list[Pool]] = {}
+        self._by_required_key: dict[str, list[Pool]] = {}
         for pool in self._position:
             for label in pool.labels.items():
                 self._by_label.setdefault(label, []).append(pool)
+            for requirement in pool.requirements:
+                self._by_required_key.setdefault(requirement["key"], []).append(pool)
 
     def carrying(self, labels: Labels) -> list[Pool]:
         """The pools that are known to have all of these labels."""
@@ -32,6 +38,14 @@ class PoolIndex:
         candidates = [(self._by_label.get(label, []), self._lacking(label[0])) for label in labels.items()]
         known, unknown = min(candidates, key=lambda pools: sum(map(len, pools)))
         return sorted(known + unknown, key=self._position.__getitem__)
+
+    def may_be_meant_by(self, labels: Labels) -> list[Pool]:
+        """Of the pools that may carry the labels, at least those that state or require one of them."""
+        groups = [self._by_label.get(label, []) for label in labels.items()]
+        groups += (self._by_required_key.get(key, []) for key in labels)
+        if not labels or sum(map(len, groups)) > _FEW:
+            return self.may_carry(labels)
+        return sorted({pool for group in groups for pool in group}, key=self._position.__getitem__)
 
     def values_of(self, key: str) -> list[str]:
         """The values that a label has among the pools, sorted."""

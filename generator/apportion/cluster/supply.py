@@ -78,4 +78,4 @@ def _selected(flavor: Flavor, pools: PoolIndex) -> list[Pool]:
             return carries(pool.labels, flavor.labels)
         return pool.is_meant_by(terms)
 
-    return [pool for pool in pools.may_carry(flavor.labels) if is_selected(pool)]
+    return [pool for pool in pools.may_be_meant_by(flavor.labels) if is_selected(pool)]
