@@ -110,8 +110,16 @@ def test_a_memo_stays_small_and_keeps_only_what_recurs():
     assert kept.wants("first", 1)
     kept.update(dict.fromkeys(range(-memo.KEPT_AT_ONCE, 0)))
     assert [kept.wants("small", 1) for _ in range(2)] == [False, True]
-    assert not any(kept.wants("large", memo.MAX_INPUT_BYTES + 1) for _ in range(2))
     for number in range(4 * memo.MAX_RESULTS + 2):
         if kept.wants(number // 2, 1):
             kept[number // 2] = 1
     assert 0 < len(kept) <= memo.MAX_RESULTS
+
+
+def test_a_memo_keeps_a_large_result_only_when_it_recurs_and_not_many_of_them():
+    kept = memo.Memo()
+    for name in "aabbcc":
+        if kept.wants(name, memo.MAX_BYTES // 2):
+            kept[name] = 1
+    assert list(kept) == ["c"]
+    assert not kept.wants("d", memo.SMALL_BYTES + 1)

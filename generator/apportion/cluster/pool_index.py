@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from apportion.cluster.pools import KUBELET_LABELS, Pool
 from apportion.kube.selectors import Labels, carries
 
-
 _FEW = 16  # pools that are quicker to judge than to narrow down
 
 

@@ -17,8 +17,8 @@ from apportion.pipeline.outlines import Fleet, Survey, read_fleet
 from apportion.spec.edit import Edit, assign, key_in
 from apportion.spec.edit.keys import split_assignment
 from apportion.spec.layers import Layers
+from apportion.spec.read_once import read_once
 from apportion.spec.repository import Drafts, spec_files
-from apportion.spec.team_files import read_once
 from apportion.spec.workers import with_managers
 
 Fails = Callable[[Iterable[Finding]], bool]

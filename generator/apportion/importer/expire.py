@@ -18,8 +18,8 @@ from apportion.pipeline.outlines import Fleet
 from apportion.spec.edit.file import REMOVED, remove_keys, set_key
 from apportion.spec.layers import Layers
 from apportion.spec.merging import map_at
+from apportion.spec.read_once import read_once
 from apportion.spec.repository import ENVIRONMENTS, spec_files
-from apportion.spec.team_files import read_once
 
 SECTIONS = ("loans", "waivers")
 

@@ -14,29 +14,31 @@ Result = TypeVar("Result")
 
 KEPT_AT_ONCE = 512
 MAX_RESULTS = 4096
-MAX_INPUT_BYTES = 4096
+MAX_BYTES = 16 * 2**20  # of the inputs whose results are stored
+SMALL_BYTES = 4096
 _MAX_SEEN = 8 * MAX_RESULTS
 
 
 class Memo(dict[Hashable, Result], Generic[Result]):
     """A dictionary of bounded size. It starts afresh when it is full."""
 
-    __slots__ = ("_seen",)
+    __slots__ = ("_bytes", "_seen")
 
     def __init__(self) -> None:
         super().__init__()
+        self._bytes = 0
         self._seen: set[int] = set()  # the hashes of the keys that have come once
 
     def wants(self, key: Hashable, input_bytes: int) -> bool:
-        """Whether to store a key's result. Past the first few, only a key that has come before gets room."""
-        if input_bytes > MAX_INPUT_BYTES:
-            return False
-        if len(self) < KEPT_AT_ONCE:
+        """Whether to store a key's result. But for the first small ones, it must have come before."""
+        if len(self) < KEPT_AT_ONCE and input_bytes <= SMALL_BYTES:
             return True
         digest, seen = hash(key), self._seen
         if digest in seen:
-            if len(self) >= MAX_RESULTS:
+            self._bytes += input_bytes
+            if len(self) >= MAX_RESULTS or self._bytes > MAX_BYTES:
                 self.clear()
+                self._bytes = input_bytes
             return True
         if len(seen) >= _MAX_SEEN:
             seen.clear()

@@ -18,9 +18,9 @@ from apportion.pipeline.fleet_checks import check_fleet
 from apportion.pipeline.outlines import Fleet, Outline, Survey, read_fleet
 from apportion.pipeline.reach import Reach, in_specs
 from apportion.pipeline.store import Plan
+from apportion.spec.read_once import read_once
 from apportion.spec.repository import ENVIRONMENTS, OUT, same_but_for_case, spec_files
 from apportion.spec.rules import CONFLICT
-from apportion.spec.team_files import read_once
 from apportion.spec.workers import with_managers
 
 _MOST_STALE_FILES = 10

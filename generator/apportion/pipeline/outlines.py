@@ -14,8 +14,8 @@ from apportion.kube.findings import Refusal
 from apportion.spec.layers import Layers
 from apportion.spec.merging import map_at
 from apportion.spec.parts import Destination, spec_part
+from apportion.spec.read_once import read_once
 from apportion.spec.repository import Drafts
-from apportion.spec.team_files import read_once
 
 Fleet = Mapping[str, Layers]  # by environment
 

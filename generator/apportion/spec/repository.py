@@ -10,6 +10,7 @@ from pathlib import Path
 from apportion.kube.findings import Location, Origin, Refusal, suggest
 from apportion.kube.source import Source
 from apportion.spec import rules
+from apportion.spec.read_once import once
 
 ENVIRONMENTS = "environments"
 OUT = "out"
@@ -49,6 +50,10 @@ def same_but_for_case(name: str, others: Iterable[str]) -> str | None:
 
 def confine(path: str, named_by: Origin | None = None) -> str:
     """The real place of a path, from the root. Refuses one that leads out of the repository or into .git."""
+    return once(("place", path), lambda: _real_place(path, named_by))
+
+
+def _real_place(path: str, named_by: Origin | None) -> str:
     try:
         real, root = Path(os.path.realpath(path)), Path.cwd()
     except UnicodeEncodeError:

@@ -1,9 +1,6 @@
 """Reading a folder of team files. `COHORT/NAME.yaml` is the body of the queue NAME, in the cohort COHORT."""
 
-import contextlib
 import os
-from collections.abc import Iterator
-from contextvars import ContextVar
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -17,6 +14,7 @@ from apportion.kube.rules import LIMIT
 from apportion.kube.source import Source
 from apportion.spec import rules
 from apportion.spec.merging import Layer, map_at
+from apportion.spec.read_once import once
 from apportion.spec.repository import Drafts, confine
 
 MAX_TEAMS = 10_000
@@ -66,30 +64,11 @@ class TeamFolder(Struct):
     vetted: dict[frozenset[str], "TeamFolder"] = {}  # a cache of `team_rights.vet`, by `teams.may`
 
 
-_read_folders: ContextVar[dict[object, TeamFolder] | None] = ContextVar("read_folders", default=None)
-
-
-@contextlib.contextmanager
-def read_once() -> Iterator[None]:
-    """Within this block each folder of teams is read once, however many environments name it."""
-    outer = _read_folders.get()
-    token = _read_folders.set({} if outer is None else outer)
-    try:
-        yield
-    finally:
-        _read_folders.reset(token)
-
-
 def read_teams(path: str, named_at: Origin, drafts: Drafts | None) -> TeamFolder:
     """Read a folder of teams. Raises Refusal if it is missing, outside the repository or too large."""
     folder = confine(path, named_at)
-    cache = _read_folders.get()
-    if cache is None:
-        cache = {}
-    key = (os.getcwd(), folder, *(drafts or {}).items())
-    if key not in cache:
-        cache[key] = _read_folder(folder, named_at, drafts or {})
-    return cache[key]
+    drafts = drafts or {}
+    return once(("teams", folder, *drafts.items()), lambda: _read_folder(folder, named_at, drafts))
 
 
 def _read_folder(folder: str, named_at: Origin, drafts: Drafts) -> TeamFolder:
