@@ -164,6 +164,15 @@ def test_documents_with_the_same_line_share_no_value():
     assert second == {"a": {"b": [1]}}
 
 
+@pytest.mark.parametrize(
+    "text", ["a: " + "[" * 5000, "a: " + "[{" * 5000, "a:\n" + " [\n" * 5000, "- " * 5000 + "a"]
+)
+def test_deep_nesting_is_named_as_such(text):
+    with pytest.raises(Refusal) as refusal:
+        read(text)
+    assert [finding.rule for finding in refusal.value.findings] == ["limit-exceeded"]
+
+
 def test_a_plain_document_is_never_too_deep():
     lines = [f"{' ' * column}- a:" for column in range(0, 60, 2)] + [
         f"{' ' * 60}- - - a: {'[' * 60}{']' * 60}"

@@ -185,7 +185,9 @@ class Reader:
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> Finding:
         mark: Any = error.problem_mark or error.context_mark
         location = self.source.at(mark.line, mark.column)
-        if "nesting" in str(error.problem):  # libyaml's own limit, met while it looks ahead
+        before = "".join(self.source.lines[mark.line : mark.line + 1])[: mark.column]
+        still_open = sum(map(before.count, "[{")) - sum(map(before.count, "]}"))
+        if still_open > MAX_DEPTH:  # libyaml looks ahead along a line, and may meet a limit of its own first
             return too_deep(location)
         nearby = "\n".join(self.source.lines[max(mark.line - 1, 0) : mark.line + 1])
         hint = next((hint for sign, hint in _CAUSES.items() if sign in nearby), _GENERAL_HINT)

@@ -8,16 +8,16 @@ import re
 from apportion.importer.adopters import Adopter
 from apportion.kube.fields import dig
 from apportion.kube.manifest import Manifest
+from apportion.systems.flux.view import PRUNE, SUBSTITUTE
 
-_SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
 _VARIABLE = re.compile(r"\$\{[^}\n]{0,60}\}?|\$\$")
 
 
 class FluxAdopter(Adopter):
-    sync_annotations = ("kustomize.toolkit.fluxcd.io/prune", _SUBSTITUTE)
+    sync_annotations = (PRUNE, SUBSTITUTE)
 
     def fills_placeholders(self, manifest: Manifest) -> bool:
-        settings = [dig(manifest.data, "metadata", key, _SUBSTITUTE) for key in ("annotations", "labels")]
+        settings = [dig(manifest.data, "metadata", key, SUBSTITUTE) for key in ("annotations", "labels")]
         return "disabled" not in settings
 
     def placeholder_in(self, text: str) -> str | None:

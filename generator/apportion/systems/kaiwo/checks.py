@@ -26,11 +26,10 @@ from apportion.kube.words import listing
 from apportion.systems.kaiwo import view as kaiwo
 from apportion.systems.kaiwo.checks_release import settings_for_another_kueue, unworkable_pair
 from apportion.systems.kaiwo.fields import LISTS, item_name
-from apportion.systems.kaiwo.kinds import KAIWO_JOB, KAIWO_QUEUE_CONFIG
+from apportion.systems.kaiwo.kinds import KAIWO_CONFIG, KAIWO_JOB, KAIWO_QUEUE_CONFIG
 from apportion.systems.kaiwo.rules import KAIWO_DELETES, KAIWO_REJECTED, KAIWO_SETTING
 from apportion.systems.kaiwo.view import queue_config_of
 
-_SETTINGS = Kind("config.kaiwo.silogen.ai", "KaiwoConfig")
 _WORKLOADS = (Kind("kaiwo.silogen.ai", "KaiwoJob"), Kind("kaiwo.silogen.ai", "KaiwoService"))
 # The labels that Kaiwo overwrites on every node, and the form of its values.
 _OWN_LABELS = {
@@ -203,7 +202,7 @@ def _uncovered(config: Manifest, group: Json, root: FieldPath) -> Iterator[Findi
 
 def _discovery(cluster: Cluster, config: Manifest) -> Iterator[Finding]:
     """With discovery on in its KaiwoConfig, Kaiwo edits the KaiwoQueueConfig itself."""
-    settings_object = cluster.objects.find(_SETTINGS, kaiwo.CONFIG_NAME)
+    settings_object = cluster.objects.find(KAIWO_CONFIG, kaiwo.CONFIG_NAME)
     path = ("spec", "dynamicallyUpdateDefaultClusterQueue")
     if settings_object and dig(settings_object.manifest.data, *path) is True:
         message = "Kaiwo merges what it discovers into the KaiwoQueueConfig, and the sync tool undoes it"
@@ -214,7 +213,7 @@ def _discovery(cluster: Cluster, config: Manifest) -> Iterator[Finding]:
 
 def _workloads(cluster: Cluster, config: Manifest) -> Iterator[Finding]:
     """A KaiwoJob or KaiwoService names a ClusterQueue, which must exist and list the workload's namespace."""
-    settings_object = cluster.objects.find(_SETTINGS, kaiwo.CONFIG_NAME)
+    settings_object = cluster.objects.find(KAIWO_CONFIG, kaiwo.CONFIG_NAME)
     configured = settings_object and dig(settings_object.manifest.data, "spec", "defaultClusterQueueName")
     default = configured or kaiwo.CONFIG_NAME
     allowed = kaiwo.namespaces_by_queue(cluster)
