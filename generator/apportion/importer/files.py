@@ -20,7 +20,7 @@ from apportion.kube.versions import Versions
 from apportion.kube.words import listing
 from apportion.render.kueue.dialect import Dialect
 from apportion.spec import model
-from apportion.spec.edit.writer import Block, block_lines
+from apportion.spec.edit.writer import block_lines
 from apportion.spec.repository import ENVIRONMENTS
 
 _SECTIONS = (
@@ -29,7 +29,7 @@ _SECTIONS = (
 )
 _HEADER = "# Imported. Set `versions` to what runs in the cluster, and add `sync` to hand it to {tools}."
 _RETRY_DEFAULT = ("retryDelayMinutes", 15)  # of an AdmissionCheck; v1beta2 has no such field
-_ENTRY_COLUMN, _KEY_COLUMN = 2, 4
+_ENTRY_COLUMN, _KEY_COLUMN, _POOL_COLUMN = 2, 4, 6
 _JINJA = re.compile(r"\{[{%#]")
 
 
@@ -81,24 +81,25 @@ def spec_file(name: str) -> str:
 def _entry_lines(name: str, entry: Json | list[str]) -> list[str]:
     """The lines of an entry. One with quota or subsets gets a line for each key, and the others one in all.
 
-    Laying out YAML is the slowest step of a large import. So each key is laid out by itself and remembered:
-    entries have many keys in common, and the next trial differs only in its patches.
+    Laying out YAML is the slowest step of a large import. So each key, and each pool of a `quota`, is laid
+    out by itself and remembered: entries have many in common, and the next trial differs only in its patches.
     """
     if isinstance(entry, list) or entry.keys().isdisjoint(("quota", "subsets")):
         return _lines_of(name, json.dumps(entry), _ENTRY_COLUMN)
     lines = [f"{' ' * _ENTRY_COLUMN}{to_flow(name)}:"]
     for key, value in entry.items():
-        lines += _lines_of(key, json.dumps(value), _KEY_COLUMN)
+        if key == "quota" and value:
+            lines.append(f"{' ' * _KEY_COLUMN}quota:")
+            for pool, quota in value.items():
+                lines += _lines_of(pool, json.dumps(quota), _POOL_COLUMN)
+        else:
+            lines += _lines_of(key, json.dumps(value), _KEY_COLUMN)
     return lines
 
 
 @cache
 def _lines_of(key: str, value_as_json: str, column: int) -> list[str]:
-    """The lines of a key and its value. An entry's `quota` gets a line for each pool."""
-    value = json.loads(value_as_json)
-    if column == _KEY_COLUMN and key == "quota":
-        value = Block(value)
-    return block_lines({key: value}, column)
+    return block_lines({key: json.loads(value_as_json)}, column)
 
 
 def _in_order(data: Json, shape: type[model.Spec | model.PoolEntry]) -> Json:
