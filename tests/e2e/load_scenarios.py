@@ -19,22 +19,27 @@ PRIORITY_CLASSES = [
 
 
 class Scenario:
-    """Every name in it starts with `name`, so that many scenarios can share a cluster."""
+    """Every name in it starts with `name`, so that many scenarios can share a cluster.
 
-    def __init__(self, seed, name):
+    A contended one has more Jobs for fewer queues, all of which preempt, and its event is an urgent Job.
+    """
+
+    def __init__(self, seed, name, is_contended=False):
         self.name, self.random = name, random.Random(f"{seed}/{name}")
+        self.is_contended = is_contended
         draw = self.random
         self.flavors = [f"{name}-f{index}" for index in range(draw.choice([1, 1, 2, 2, 3]))]
         self.cohorts = self._cohorts()
-        self.queues = [self._queue(f"{name}-q{index}") for index in range(draw.randint(2, 5))]
+        queues = draw.randint(2, 3 if is_contended else 5)
+        self.queues = [self._queue(f"{name}-q{index}") for index in range(queues)]
         # Jobs crowd into some queues, which then borrow, and the last job is likelier to be urgent.
         crowded = self.queues + self.queues[:2] * 2
         self.jobs = [
             self._job(f"j{index}", crowded, ["low", "low", "normal", "high"])
-            for index in range(draw.randint(6, 10))
+            for index in range(draw.randint(10, 12) if is_contended else draw.randint(6, 10))
         ]
-        self.event = draw.choice(["submit", "submit", "submit", "change", "finish"])
-        self.job = self._job("new", self.queues, ["normal", "high", "high"])
+        self.event = "submit" if is_contended else draw.choice(["submit"] * 3 + ["change", "finish"])
+        self.job = self._job("new", self.queues, ["high"] if is_contended else ["normal", "high", "high"])
         self.changed = self._changed(draw.choice(self.queues))
 
     @property
@@ -102,9 +107,10 @@ class Scenario:
 
     def _preemption(self):
         draw = self.random
+        never = [] if self.is_contended else ["Never"]
         preemption = {
-            "withinClusterQueue": draw.choice(["Never", *["LowerPriority"] * 2, "LowerOrNewerEqualPriority"]),
-            "reclaimWithinCohort": draw.choice(["Never", "LowerPriority", "Any", "Any"]),
+            "withinClusterQueue": draw.choice([*never, *["LowerPriority"] * 2, "LowerOrNewerEqualPriority"]),
+            "reclaimWithinCohort": draw.choice([*never, "LowerPriority", "Any", "Any"]),
         }
         if preemption["reclaimWithinCohort"] != "Never" and self._sometimes(0.35):
             threshold = {"maxPriorityThreshold": draw.choice([10, 50])} if self._sometimes(0.5) else {}

@@ -186,7 +186,8 @@ def test_the_loop_agrees_with_kueue(new_cluster, tmp_path, mode):
         probe = Probe(cluster)
         for first in range(0, CASES, AT_ONCE):
             scenarios = [
-                Scenario(SEED, f"{mode}{number}") for number in range(CASES)[first : first + AT_ONCE]
+                Scenario(SEED, f"{mode}{number}", is_contended=number % 3 > 0)
+                for number in range(CASES)[first : first + AT_ONCE]
             ]
             cases += record(probe, scenarios, [configuration, *PRIORITY_CLASSES])
             (tmp_path / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))

@@ -17,7 +17,7 @@ CASES = int(os.environ.get("APPORTION_CASES", 30)) // 2  # half of them with fai
 SEED = os.environ.get("APPORTION_SEED", "0")
 # The traces run side by side, so their length sets the time. Those of a default run are short and crowded.
 IS_SHORT = "APPORTION_CASES" not in os.environ
-JOBS = 3 if IS_SHORT else 6
+JOBS = 3 if IS_SHORT else 8
 HEAD = f"name,queue,submitted,duration,count,priority,cpu,{GPU}"
 KEYS = ("jobs", "neverAdmitted", "waitMedian", "waitP95", "evictions", "gpuHours", "gpuHoursLost")
 
@@ -148,7 +148,7 @@ def simulated(repo, objects, trace):
 def test_replays_agree_with_kueue(new_cluster, repo, mode):
     settings = {"fairSharing": {"preemptionStrategies": STRATEGIES}} if mode == "fair" else {}
     shared = [{"apiVersion": f"config.{kueue.API}", "kind": "Configuration"} | settings, *PRIORITY_CLASSES]
-    scenarios = [Scenario(SEED, f"{mode}{number}") for number in range(CASES)]
+    scenarios = [Scenario(SEED, f"{mode}{number}", is_contended=not IS_SHORT) for number in range(CASES)]
     traces = {scenario: trace_of(scenario) for scenario in scenarios}
     restless = set()
     with new_cluster() as cluster:
