@@ -70,7 +70,7 @@ def never_starts(state: State, workload: Workload) -> Placement | None:
     """Why a waiting workload would not start even if nothing else ran; None if it would."""
     placement = Placement(workload.name, admitted=True, reason="")
     try:
-        place_alone(state.cluster, structs.replace(workload, admission=None, resume=()), placement)
+        place_alone(state.cluster, structs.replace(workload, admission=None), placement)
     except TurnedDown as refusal:
         placement.turn_down(refusal)
         return placement

@@ -6,7 +6,7 @@ from itertools import takewhile
 from msgspec import Struct, structs
 
 from apportion.cluster.loop.accounts import Account, Usage, fits
-from apportion.cluster.loop.backlog import QueueState
+from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.shapes import Refusals, Shape
 from apportion.cluster.loop.state import State
 from apportion.cluster.loop.victims import enough
@@ -78,7 +78,7 @@ def explain_wait(state: State, workload: Workload) -> Wait:
     elif queue.is_strict and ahead:
         remedies.append(f"now with a priority above {ahead[0].priority}, which puts it at the head")
     refusals = Refusals()
-    state.nominator.nominate(structs.replace(workload, resume=(), refusals=refusals), queue, shape)
+    state.nominator.nominate(structs.replace(workload, refusals=refusals), shape)
     return Wait(reason, ahead, shortages, remedies, refusals.reasons)
 
 
@@ -162,13 +162,11 @@ def _by_changing_the_job(
             yield f"now with the priority class {priority.name}, by evicting others"
             break
     if len(workload.pod_sets) == 1 and not (queue.is_strict and ahead):
-        elastic = structs.replace(
-            workload, pod_sets=[structs.replace(workload.pod_sets[0], least=1)], resume=()
-        )
+        elastic = structs.replace(workload, pod_sets=[structs.replace(workload.pod_sets[0], least=1)])
         smaller = state.shape_of(elastic)
         if (
             isinstance(smaller, Shape)
-            and (found := state.nominator.nominate(elastic, queue, smaller)).can_act
+            and (found := state.nominator.nominate(elastic, smaller)).can_act
         ):
             how = ", by evicting others" if found.victims else ""
             yield f"now with {plural(found.shape.counts[0], 'pod')} instead of {shape.counts[0]}{how}"
@@ -198,4 +196,4 @@ def _by_changing_the_queue(
 
 def _can_act(state: State, workload: Workload, shape: Shape) -> bool:
     """Whether the workload would start or evict if it were tried now, from its first flavor on."""
-    return state.nominator.nominate(structs.replace(workload, resume=()), shape.queue, shape).can_act
+    return state.nominator.nominate(workload, shape).can_act

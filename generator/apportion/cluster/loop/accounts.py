@@ -3,6 +3,7 @@
 Follows pkg/cache/scheduler/resource_node.go and fair_sharing.go of Kueue 0.19.2.
 """
 
+from bisect import insort
 from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
@@ -16,11 +17,10 @@ from apportion.kube.quantity import UNIT, Quantity, Resources, parse
 
 Pair = tuple[str, str]  # a flavor and a resource
 Usage = list[tuple["Account", Quantity]]  # amounts in one queue's accounts, each account once
-# A dominant resource share. The first figure is that of a borrower of weight 0, which is above all others.
-Share = tuple[float, float]
 
-NO_SHARE: Share = (0.0, 0.0)
-_UNLIMITED = 1 << 200
+UNLIMITED = 1 << 200
+_by_settled_share = attrgetter("settled_share")
+_NO_WEIGHT = 2.0**-300  # stands for a weight of 0: such borrowers are above all others, in the order of use
 
 
 class Account:
@@ -31,21 +31,24 @@ class Account:
         limits = node.holder.quotas.get(flavor, {}).get(resource) or Quota(0)
         quota = node.tree.subtree_quota(node.holder, flavor, resource)
         self.node, self.pair, self.parent = node, pair, parent
-        self.height = node.tree.height(node.holder)
+        self.height = node.height
         self.is_listed = quota is not None  # a running workload may hold a flavor that its queue has lost
         self.quota = whole(resource, quota or 0)  # nominal quota; for a cohort, with what its members lend
         self.kept = kept_back(self.quota, limits)
-        self.ceiling = _UNLIMITED if limits.borrow is None else self.quota + whole(resource, limits.borrow)
+        self.ceiling = UNLIMITED if limits.borrow is None else self.quota + whole(resource, limits.borrow)
         self.used = 0  # a cohort counts only what its members use beyond what they keep back
         self.by_priority: dict[int, Quantity] = {}  # what a queue's running workloads hold
         self.maximum: Quantity = self.quota  # what is available when nothing runs
+        self._source: Account | None = self  # the root's account, unless a limit stands on the way there
         if parent:
             self.maximum = min(self.kept + parent.maximum, self.ceiling)
+            self._source = None if self.kept or limits.borrow is not None else parent._source
 
     def available(self) -> Quantity:
         """What can still be used, with borrowing. It is negative where more is used than there is."""
-        if self.parent is None:
-            return self.quota - self.used
+        if source := self._source:
+            return source.quota - source.used
+        assert self.parent
         room = self.parent.available()
         if self.kept > self.used:
             room += self.kept - self.used
@@ -54,13 +57,13 @@ class Account:
 
     def add(self, amount: Quantity) -> None:
         """Add to the usage here and in the cohorts above. A negative amount gives quota back."""
-        before = self.used
-        self.used = before + amount
-        if self.parent is None:
-            return
-        if self.kept:
-            amount = max(self.used, self.kept) - max(before, self.kept)
-        self.parent.add(amount)
+        account: Account | None = self
+        while account:
+            before = account.used
+            account.used = before + amount
+            if account.kept:
+                amount = max(account.used, account.kept) - max(before, account.kept)
+            account = account.parent
 
     def borrowing_level(self, amount: Quantity) -> tuple[int, bool]:
         """The height of the nearest queue or cohort with this much quota unused, or else of the root.
@@ -83,19 +86,18 @@ class Node:
     def __init__(self, holder: Holder, parent: "Node | None", tree: QuotaTree) -> None:
         self.name, self.holder, self.parent, self.tree = holder.name, holder, parent, tree
         self.path: list[Node] = [self, *parent.path] if parent else [self]  # up to the root
-        self.root = self.path[-1]
+        self.root, self.height = self.path[-1], tree.height(holder)
         self.children: list[Node] = []
         self.accounts: dict[Pair, Account] = {}
         self.candidates: dict[frozenset[Pair], Any] = {}  # see `victims._lent_out`
-        self.settled_share = NO_SHARE  # by what runs
-        self.ranking: list[Node] = []  # the children, highest share first
-        self.is_ranked = False
+        self.scarce: list[Account] = []  # a cohort's accounts that have been too short for some member
+        self.settled_share = 0.0  # by what runs
+        self.borrowers: list[Node] = []  # the children that borrow, with the highest share last
+        self._unranked: dict[Node, None] = {}  # the children whose usage has changed since they were ranked
         weight = dig(holder.spec, "fairSharing", "weight")
-        self.weight = 1.0 if weight is None else parse(weight) / UNIT
+        self.weight = 1.0 if weight is None else parse(weight) / UNIT or _NO_WEIGHT
         if parent:
             parent.children.append(self)
-            parent.ranking.append(self)
-            self.usage_changed()
 
     def account(self, pair: Pair) -> Account:
         if pair not in self.accounts:
@@ -110,10 +112,10 @@ class Node:
                 return True
         return False
 
-    def share(self) -> Share:
+    def share(self) -> float:
         """The largest part that it borrows of any resource that its cohort can lend, over its weight."""
         if self.parent is None:
-            return NO_SHARE
+            return 0.0
         borrowed: Resources = {}
         for account in self.accounts.values():
             if account.used > account.quota and account.is_listed:
@@ -123,25 +125,25 @@ class Node:
         for resource, amount in borrowed.items():
             if lendable.get(resource):
                 largest = max(largest, amount * 1000 / lendable[resource])
-        if self.weight == 0:
-            return largest, 0.0
-        return 0.0, largest / self.weight
+        return largest / self.weight
 
     def rank_members(self) -> None:
-        """Bring `settled_share` and `ranking` up to date, here and below. No search may be under way."""
-        if self.is_ranked:
-            return
-        for child in self.children:
-            if not child.is_ranked:
-                child.rank_members()
-        self.settled_share, self.is_ranked = self.share(), True
-        self.ranking.sort(key=attrgetter("settled_share"), reverse=True)
+        """Bring `settled_share` and `borrowers` up to date below. No search may be under way."""
+        while self._unranked:
+            member, _ = self._unranked.popitem()
+            member.rank_members()
+            member.settled_share = member.share()
+            if member in self.borrowers:
+                self.borrowers.remove(member)
+            if member.settled_share or member.borrows(member.accounts):
+                insort(self.borrowers, member, key=_by_settled_share)
 
     def usage_changed(self) -> None:
         """Forget what was worked out from the usage here and above, as a workload has started or stopped."""
-        for node in self.path:
-            node.is_ranked = False
-            node.candidates.clear()
+        if self.parent:
+            self.parent._unranked[self] = None
+            self.parent.candidates.clear()
+            self.parent.usage_changed()
 
     @cached_property
     def lendable(self) -> Resources:
@@ -168,3 +170,12 @@ def fits(usage: Usage) -> bool:
         if amount and amount > account.available():
             return False
     return True
+
+
+def borrowing_level(usage: Usage) -> int:
+    """The highest borrowing level of these amounts."""
+    highest = 0
+    for account, amount in usage:
+        if account.used + amount > account.quota and highest < account.node.root.height:
+            highest = max(highest, account.borrowing_level(amount)[0])
+    return highest

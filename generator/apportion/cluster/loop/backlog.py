@@ -1,30 +1,28 @@
-"""A ClusterQueue in the admission loop: its policies, what runs in it, and the order of what waits.
+"""The order of the workloads that wait in one ClusterQueue, and which of them are parked.
 
-Follows pkg/cache/queue/cluster_queue.go and pkg/scheduler/preemption/common/ of Kueue 0.19.2.
+Follows pkg/cache/queue/cluster_queue.go of Kueue 0.19.2.
 """
 
 from bisect import bisect_left, insort
-from collections.abc import Iterator, Set
-from operator import attrgetter
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from apportion.cluster.loop.accounts import Account, Node, Pair
+from apportion.cluster.loop.asks import Asks, Demands
 from apportion.cluster.loop.workloads import Workload
-from apportion.cluster.queues import Queue
-from apportion.cluster.quota import QuotaTree
-from apportion.kube.fields import dig
-from apportion.kube.quantity import Quantity
 
-if TYPE_CHECKING:
-    from apportion.cluster.loop.prospects import Obstacles
-
-Entry = tuple[int, float, str, int, Workload]  # a waiting workload, behind the keys that order it
-
-by_victim_rank = attrgetter("victim_rank")
+Entry = tuple[bool, int, float, str, int, Workload]  # a waiting workload, behind the keys that order it
 
 
-def entry_of(workload: Workload) -> Entry:
-    return -workload.priority, workload.created, workload.uid, workload.serial, workload
+
+class Scan(NamedTuple):
+    """Where a workload's last scan of the flavors stopped, short of the last one."""
+
+    resume: tuple[int, ...]  # for each demand, the flavor at which the next scan starts
+    cycle: int
+    generation: int  # of the queue
+
+
+NEVER = 1 << 60  # more cycles than any backlog takes
 
 
 class Backlog:
@@ -35,11 +33,12 @@ class Backlog:
     """
 
     def __init__(self) -> None:
+        self.asks = Asks()
+        self.awake: list[Entry] = []  # those of `_firsts` that are not parked
+        self.scans: dict[Workload, Scan] = {}
+        self._firsts: list[Entry] = []  # of each group, in order
         self._groups: dict[tuple[object, int], list[Entry]] = {}
-        self.firsts: list[Entry] = []  # of each group, in order
-        self.awake: list[Entry] = []  # those of `firsts` that are not parked
-        self.sticky: Workload | None = None  # it has evicted others, and goes first until it starts
-        self.obstacles: Obstacles | None = None  # to all of them
+        self._sticky: Workload | None = None
 
     def __iter__(self) -> Iterator[Workload]:
         """All waiting workloads, in order."""
@@ -47,123 +46,73 @@ class Backlog:
 
     def head(self) -> Workload:
         """The workload to try next. Some group must be awake."""
-        if self.sticky and self.is_awake(self._group_of(self.sticky)[0]):
-            return self.sticky
         return self.awake[0][-1]
 
-    def is_awake(self, first: Entry) -> bool:
-        index = bisect_left(self.awake, first)
-        return index < len(self.awake) and self.awake[index] is first
+    def ahead_of(self, demands: Demands) -> int:
+        """How many groups are tried before the first that has only these demands; NEVER if none has."""
+        for index, entry in enumerate(self.awake):
+            wanted = entry[-1].demands
+            if wanted & demands == wanted:
+                return index
+        return NEVER
 
     def add(self, workload: Workload) -> None:
-        entry = entry_of(workload)
-        group = self._groups.setdefault((workload.shape, workload.priority), [])
+        self.asks.add(workload)
+        self._insert(self._groups.setdefault((workload.shape, workload.priority), []), self._entry(workload))
+
+    def remove(self, workload: Workload) -> None:
+        self.asks.remove(workload)
+        self.scans.pop(workload, None)
+        group = self._groups[workload.shape, workload.priority]
+        self._extract(group, self._entry(workload))
         if not group:
-            self.obstacles = None
-            insort(self.firsts, entry)
+            del self._groups[workload.shape, workload.priority]
+        if self._sticky is workload:
+            self._sticky = None
+
+    def stick(self, workload: Workload) -> None:
+        """Put a workload that has evicted others first, until it starts or another one evicts."""
+        if self._sticky is workload:
+            return
+        moved = [(each, self._entry(each)) for each in (self._sticky, workload) if each]
+        self._sticky = workload
+        for each, old in moved:
+            group = self._groups[each.shape, each.priority]
+            self._insert(group, self._entry(each))
+            self._extract(group, old)
+
+    def park(self, groups: int) -> None:
+        """Park the first groups, as Kueue does once it has tried them on every flavor in vain."""
+        if self.scans:
+            for entry in self.awake[:groups]:
+                self.scans.pop(entry[-1], None)
+        del self.awake[:groups]
+
+    def wake(self) -> None:
+        self.awake = self._firsts.copy()
+
+    def _entry(self, workload: Workload) -> Entry:
+        is_behind = workload is not self._sticky
+        return is_behind, -workload.priority, workload.created, workload.uid, workload.serial, workload
+
+    def _insert(self, group: list[Entry], entry: Entry) -> None:
+        if not group:
+            insort(self._firsts, entry)
             insort(self.awake, entry)
         elif entry < group[0]:
             self._replace_first(group[0], entry)
         insort(group, entry)
 
-    def remove(self, workload: Workload) -> None:
-        group = self._group_of(workload)
-        index = bisect_left(group, entry_of(workload))
+    def _extract(self, group: list[Entry], entry: Entry) -> None:
+        index = bisect_left(group, entry)
         entry = group.pop(index)
         if index == 0:
             self._replace_first(entry, group[0] if group else None)
-        if not group:
-            del self._groups[workload.shape, workload.priority]
-        if self.sticky is workload:
-            self.sticky = None
-
-    def park(self, workload: Workload) -> None:
-        _discard(self.awake, self._group_of(workload)[0])
-
-    def wake(self) -> None:
-        self.awake = self.firsts.copy()
-
-    def _group_of(self, workload: Workload) -> list[Entry]:
-        return self._groups[workload.shape, workload.priority]
 
     def _replace_first(self, old: Entry, new: Entry | None) -> None:
-        for entries in (self.firsts, self.awake):
-            if _discard(entries, old) and new:
-                insort(entries, new)
-
-
-def _discard(entries: list[Entry], entry: Entry) -> bool:
-    """Take an entry out of a sorted list, and say whether it was there."""
-    index = bisect_left(entries, entry)
-    if index == len(entries) or entries[index] is not entry:
-        return False
-    del entries[index]
-    return True
-
-
-class QueueState(Node):
-    """A ClusterQueue with its workloads."""
-
-    holder: Queue
-
-    def __init__(self, queue: Queue, parent: Node | None, tree: QuotaTree, is_active: bool) -> None:
-        super().__init__(queue, parent, tree)
-        self.is_active = is_active  # an inactive queue admits nothing, and nothing of it is preempted
-        self.backlog = Backlog()
-        self.running: list[Workload] = []  # in the order in which they would be evicted
-        self.proofs: dict[object, Obstacles] = {}  # by shape and priority
-        self.generation = 0  # rises when a workload gives up its quota
-
-        self.is_strict = queue.spec.get("queueingStrategy") == "StrictFIFO"
-        preemption = queue.spec.get("preemption") or {}
-        self.within_queue: str = preemption.get("withinClusterQueue") or "Never"
-        self.reclaim: str = preemption.get("reclaimWithinCohort") or "Never"
-        self.preempts_to_borrow = dig(preemption, "borrowWithinCohort", "policy") not in (None, "Never")
-        self.borrow_threshold: int | None = dig(preemption, "borrowWithinCohort", "maxPriorityThreshold")
-        fungibility = queue.spec.get("flavorFungibility") or {}
-        self.stops_to_borrow = fungibility.get("whenCanBorrow") != "TryNextFlavor"
-        self.stops_to_preempt = fungibility.get("whenCanPreempt") not in (None, "TryNextFlavor")
-        self.prefers_preemption = fungibility.get("preference") == "PreemptionOverBorrowing"
-
-    def park_all(self) -> None:
-        """Leave the backlog as it is once every workload has been tried on every flavor in vain."""
-        self.backlog.head().resume = ()
-        if not self.is_strict:
-            self.backlog.awake = []
-
-    def hold(self, workload: Workload) -> None:
-        """Count a workload among those that run. Its `charges` and `victim_rank` are set."""
-        insort(self.running, workload, key=by_victim_rank)
-        self._book(workload, 1)
-
-    def release(self, workload: Workload) -> None:
-        del self.running[bisect_left(self.running, workload.victim_rank, key=by_victim_rank)]
-        self._book(workload, -1)
-        self.generation += 1
-
-    def _book(self, workload: Workload, sign: int) -> None:
-        for account, amount in workload.charges:
-            account.add(sign * amount)
-            if held := account.by_priority.pop(workload.priority, 0) + sign * amount:
-                account.by_priority[workload.priority] = held
-        self.backlog.obstacles = None
-        self.proofs.clear()
-        self.usage_changed()
-
-    def evictable(self, account: Account, priority: int) -> Quantity:
-        """The most of an account that a workload could free by evicting others of this queue."""
-        if self.within_queue == "Never":
-            return 0
-        above = priority if self.within_queue == "LowerPriority" else priority + 1
-        total = 0
-        for other, amount in account.by_priority.items():
-            if other < above:
-                total += amount
-        return total
-
-    def holding(self, contested: Set[Pair]) -> Iterator[Workload]:
-        """The running workloads that hold something contested, in the order of eviction."""
-        for workload in self.running if self.is_active else ():
-            assert workload.admission
-            if not contested.isdisjoint(workload.admission.usage):
-                yield workload
+        for entries in (self._firsts, self.awake):
+            index = bisect_left(entries, old)
+            if index < len(entries) and entries[index] is old:
+                del entries[index]
+                if new:
+                    insort(entries, new)

@@ -5,19 +5,19 @@ Follows `processEntry` in pkg/scheduler/scheduler.go, and fair_sharing_iterator.
 
 from collections.abc import Iterator
 
-from apportion.cluster.loop.accounts import Node, Share, Usage, charge, fits, refund
+from apportion.cluster.loop.accounts import Node, Usage, charge, fits, refund
 from apportion.cluster.loop.nomination import PREEMPT, Nomination
 from apportion.cluster.loop.victims import restore
 from apportion.cluster.loop.workloads import Workload
 
-_Rank = tuple[bool, Share, int, float]
+_Rank = tuple[bool, float, int, float]
 
 
 def winners(nominations: list[Nomination], fair_sharing: bool) -> list[Nomination]:
     """The nominations that start or evict in this cycle. The accounts are left as they were."""
     hopeful = [nomination for nomination in nominations if nomination.can_act]
-    if not hopeful:
-        return []
+    if not hopeful or (len(nominations) == 1 and (hopeful[0].victims or fits(hopeful[0].usage))):
+        return hopeful
     won: list[Nomination] = []
     victims: list[Workload] = []
     held: Usage = []

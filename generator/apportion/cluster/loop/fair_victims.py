@@ -3,31 +3,18 @@
 Follows `fairPreemptions` in pkg/scheduler/preemption/preemption.go, and fairsharing/, of Kueue 0.19.2.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from heapq import merge
-from itertools import filterfalse
+from collections.abc import Iterator, Sequence
+from heapq import heappop, heappush
 
-from apportion.cluster.loop.accounts import NO_SHARE, Node, Share, charge, refund
-from apportion.cluster.loop.backlog import QueueState
+from apportion.cluster.loop.accounts import Node, charge, refund
+from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.victims import Claim, fewest, restore
 from apportion.cluster.loop.workloads import Workload
 
 FINAL_SHARE = "LessThanOrEqualToFinalShare"
 INITIAL_SHARE = "LessThanInitialShare"
 
-
-class _Line:
-    """One queue's candidates in order, read only as far as they are needed."""
-
-    def __init__(self, candidates: Iterable[Workload]) -> None:
-        self._rest = iter(candidates)
-        self.first = next(self._rest, None)
-
-    def __iter__(self) -> Iterator[Workload]:
-        """Take candidates off the front."""
-        while candidate := self.first:
-            self.first = next(self._rest, None)
-            yield candidate
+_Member = tuple[float, tuple[object, ...], Node]  # behind its negated share, and what breaks a tie
 
 
 def fair_victims(claim: Claim, strategies: Sequence[str]) -> list[Workload]:
@@ -47,144 +34,136 @@ class _Search:
     """One search for victims. The quota of those chosen so far is out of the accounts."""
 
     def __init__(self, claim: Claim) -> None:
-        self._claim = claim
-        self._set_aside: dict[Node, Workload] = {}  # of each queue, the first that the first strategy spared
-        self._changed = set(claim.queue.path)  # the nodes whose shares are no longer the settled ones
-        self._shares: dict[Node, Share] = {}  # of those
+        self._claim, self._own = claim, claim.queue
+        self._top: Node = claim.queue if claim.queue.reclaim == "Never" else claim.queue.root
+        self._lines: dict[Node, list[Workload]] = {}  # each queue's candidates, with the next one last
+        self._set_aside: dict[Node, list[Workload]] = {}  # the first that the first strategy spared
+        # The shares that differ from the settled ones; None until they are needed.
+        self._shares: dict[Node, float | None] = dict.fromkeys(claim.queue.path)
         self.victims: list[Workload] = []
 
     def first_pass(self, strategy: str) -> bool:
         """Take victims until the preemptor fits, and say whether it does."""
-        own = self._claim.queue
+        own = self._own
         within_quota = not own.borrows(self._claim.contested)
-        for queue, line in self._by_share(self._candidates_of):
+        self._lines[own] = self._claim.own_candidates()[::-1]
+        for queue in self._by_share(self._top, own.path, with_borrowers=True):
             if queue is own or within_quota:
-                victim: Workload | None = next(iter(line))
+                victim: Workload | None = self._lines[queue].pop()
             elif self._outweighs_all(queue):
                 return False
             else:
-                victim = self._first_allowed(queue, line, strategy)
+                victim = self._first_allowed(queue, strategy)
             if victim and self._take(victim):
                 return True
         return False
 
     def second_pass(self) -> bool:
         """Take at most one more victim from each queue, by `LessThanInitialShare`."""
-        spared = self._set_aside
-        if not spared:
+        if not self._set_aside:
             return False
-        for queue, line in self._by_share(lambda queue: [spared[queue]] if queue in spared else []):
-            if self._outweighs_all(queue):
-                return False
+        self._lines = self._set_aside
+        branches = list({node: None for queue in self._lines for node in queue.path})
+        for queue in self._by_share(self._top, branches, with_borrowers=False):
             ours, theirs = self._sides(queue)
-            victim = next(iter(line))
+            victim = self._lines[queue].pop()
             if self._share(ours) < self._share(theirs) and self._take(victim):
                 return True
         return False
 
     def _outweighs_all(self, highest: Node) -> bool:
         """Whether a queue right below the root has a higher share than any that has candidates left."""
-        own = self._claim.queue
+        own = self._own
         return own.parent is own.root and self._share(own) > self._share(highest.path[-2])
 
-    def _candidates_of(self, queue: QueueState) -> Iterable[Workload]:
-        claim = self._claim
-        if queue is claim.queue:
-            return claim.own_candidates()
-        if not queue.borrows(claim.contested):
-            return ()
-        return claim.allowed(claim.queue.reclaim, queue.holding(claim.contested))
-
-    def _first_allowed(self, queue: Node, line: _Line, strategy: str) -> Workload | None:
+    def _first_allowed(self, queue: Node, strategy: str) -> Workload | None:
         """The first of a queue's candidates that a strategy allows. Those before it are set aside."""
         ours, theirs = self._sides(queue)
         our_share, their_share = self._share(ours), self._share(theirs)
-        for candidate in line:
-            if strategy == INITIAL_SHARE and our_share < their_share:
+        line = self._lines[queue]
+        while line:
+            candidate = line.pop()
+            if our_share > their_share:  # then neither strategy allows any of them
+                line.clear()
+            elif strategy == INITIAL_SHARE and our_share < their_share:
                 return candidate
-            if strategy == FINAL_SHARE and our_share <= _share_without(theirs, candidate):
+            elif strategy == FINAL_SHARE and our_share <= _share_without(theirs, candidate):
                 return candidate
-            self._set_aside.setdefault(queue, candidate)
-            if our_share > their_share:  # then neither strategy allows any of the rest
-                line.first = None
+            self._set_aside.setdefault(queue, [candidate])
         return None
 
     def _take(self, victim: Workload) -> bool:
-        """Add a victim, and say whether the preemptor now fits."""
+        """Add a victim, and say whether the preemptor, whose usage is in the accounts, now fits."""
         assert victim.home
         refund(victim.charges)
         self.victims.append(victim)
         for node in victim.home.path:
-            self._changed.add(node)
-            self._shares.pop(node, None)
-        refund(self._claim.usage)
-        has_room = self._claim.fits()
-        charge(self._claim.usage)
-        return has_room
+            self._shares[node] = None
+        return all(account.available() >= 0 for account, amount in self._claim.usage if amount)
 
-    def _share(self, node: Node) -> Share:
-        if node not in self._changed:
-            return node.settled_share
-        if node not in self._shares:
-            self._shares[node] = node.share()
-        return self._shares[node]
+    def _share(self, node: Node) -> float:
+        share = self._shares.get(node, node.settled_share)
+        if share is None:
+            share = self._shares[node] = node.share()
+        return share
 
     def _sides(self, queue: Node) -> tuple[Node, Node]:
         """The two children of the lowest common cohort: on the preemptor's side, and on another queue's."""
-        pairs = zip(reversed(self._claim.queue.path), reversed(queue.path), strict=False)
-        return next((ours, theirs) for ours, theirs in pairs if ours is not theirs)
+        depth = -2
+        while self._own.path[depth] is queue.path[depth]:
+            depth -= 1
+        return self._own.path[depth], queue.path[depth]
 
-    def _by_share(
-        self, candidates_of: Callable[[QueueState], Iterable[Workload]]
-    ) -> Iterator[tuple[QueueState, _Line]]:
-        """The queue to take from next with its candidates, again and again, until none has any."""
-        own = self._claim.queue
-        lines: dict[Node, _Line] = {}
-        spent: set[Node] = set()
+    def _by_share(self, node: Node, branches: list[Node], with_borrowers: bool) -> Iterator[Node]:
+        """The queue below a node to take from next, again and again, until none has candidates.
 
-        def is_live(node: Node) -> bool:
-            if node not in own.path and self._share(node) == NO_SHARE and not node.borrows(node.accounts):
-                return False
-            if not isinstance(node, QueueState):
-                return True
-            if node not in lines:
-                lines[node] = _Line(candidates_of(node))
-            return lines[node].first is not None
+        It looks at the members that are in `branches`. The others that borrow are already in the order
+        of their shares, so each is looked at only once it could be the highest.
+        """
+        if not node.children:
+            while self._lines[node]:
+                yield node
+            return
+        heap: list[_Member] = []
+        for member in branches:
+            if member.parent is node:
+                self._enter(heap, member)
+        unseen = node.borrowers.copy() if with_borrowers else []
+        below: dict[Node, Iterator[Node]] = {}
+        while True:
+            while unseen and (not heap or unseen[-1].settled_share >= -heap[0][0]):
+                if (member := unseen.pop()) not in branches:
+                    self._enter(heap, member)
+            if not heap:
+                return
+            member = heappop(heap)[-1]
+            queue: Node | None = member
+            if member.children:
+                if member not in below:
+                    below[member] = self._by_share(member, branches, with_borrowers)
+                queue = next(below[member], None)
+            if queue:
+                yield queue
+                self._enter(heap, member)
 
-        def precedence(node: Node) -> tuple[object, ...]:
-            """A cohort wins a tie with a queue. Between queues, that whose next victim sorts first wins."""
-            first = lines[node].first if node in lines else None
-            return (True, node is own, first.victim_rank) if first else (False,)
+    def _enter(self, heap: list[_Member], member: Node) -> None:
+        """Put a member among those of its cohort to take from, unless it has nothing to give.
 
-        root: Node = own if self._claim.queue.reclaim == "Never" else own.root
-        while root not in spent:
-            node = root
-            while tied := self._highest(node, spent, is_live):
-                node = min(tied, key=precedence)
-            if isinstance(node, QueueState) and is_live(node):
-                yield node, lines[node]
-            else:
-                spent.add(node)
-
-    def _highest(self, cohort: Node, spent: set[Node], is_live: Callable[[Node], bool]) -> list[Node]:
-        """A cohort's members with the highest share, among the members that may still have candidates."""
-        if not cohort.children:
-            return []
-        changed = [node for node in self._changed if node.parent is cohort and node not in spent]
-        changed.sort(key=lambda node: (self._share(node), node.name), reverse=True)
-        unchanged = filterfalse(self._changed.__contains__, filterfalse(spent.__contains__, cohort.ranking))
-        tied: list[Node] = []
-        for node in merge(changed, unchanged, key=self._share, reverse=True) if changed else unchanged:
-            if tied and self._share(node) < self._share(tied[0]):
-                break
-            if node not in spent and is_live(node):
-                tied.append(node)
-            else:
-                spent.add(node)
-        return tied
+        A cohort wins a tie with a queue. Between queues, that whose next victim sorts first wins.
+        """
+        tie: tuple[object, ...] = False, member.name
+        if isinstance(member, QueueState):
+            if member not in self._lines:
+                self._lines[member] = self._claim.candidates_in(member)[::-1]
+            if not (line := self._lines[member]):
+                return
+            tie = True, member is self._own, line[-1].victim_rank
+        share = self._share(member)
+        if share or member in self._own.path or member.borrows(member.accounts):
+            heappush(heap, (-share, tie, member))
 
 
-def _share_without(node: Node, workload: Workload) -> Share:
+def _share_without(node: Node, workload: Workload) -> float:
     refund(workload.charges)
     share = node.share()
     charge(workload.charges)

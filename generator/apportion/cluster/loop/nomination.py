@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from apportion.cluster.decision import TurnedDown
 from apportion.cluster.fit import unmet_share
-from apportion.cluster.loop.accounts import Account, Pair, Usage, fits, refund
-from apportion.cluster.loop.backlog import QueueState
+from apportion.cluster.loop.accounts import Account, Pair, Usage, borrowing_level, fits, refund
+from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.fair_victims import fair_victims
 from apportion.cluster.loop.prospects import Prospects
 from apportion.cluster.loop.shapes import Demand, Option, Refusals, Shape, request_field
@@ -36,7 +36,7 @@ class Nomination(Struct, eq=False):
     usage: Usage = []
     contested: frozenset[Pair] = frozenset()
     victims: Sequence[Workload] = ()
-    resume: tuple[int, ...] = ()  # see `Workload.resume`
+    resume: tuple[int, ...] = ()  # for each demand, the flavor at which the next scan starts
 
     @property
     def can_act(self) -> bool:
@@ -62,15 +62,15 @@ class Nominator:
         self._strategies = strategies
         self.prospects = Prospects(fair_sharing=bool(strategies))
 
-    def nominate(self, workload: Workload, queue: QueueState, shape: Shape) -> Nomination:
+    def nominate(self, workload: Workload, shape: Shape, resume: Sequence[int] = ()) -> Nomination:
         """The workload at its full size, or else with as many pods as can start."""
-        full = self._assign(workload, queue, shape)
+        full = self._assign(workload, shape, resume)
         if full.can_act or not shape.spare_pods:
             return full
         tried = {0: full}
 
         def can_act(cut: int) -> bool:
-            tried[cut] = self._assign(workload, queue, shape.reduced(cut))
+            tried[cut] = self._assign(workload, shape.reduced(cut), resume)
             return tried[cut].can_act
 
         cut = bisect_left(range(shape.spare_pods + 1), True, key=can_act)
@@ -84,14 +84,19 @@ class Nominator:
             for demand in shape.demands:
                 if not any(fits(option.usage) for option in demand.options):
                     return False
-        return self.nominate(workload, shape.queue, shape).mode == FIT
+        return self.nominate(workload, shape).mode == FIT
 
-    def _assign(self, workload: Workload, queue: QueueState, shape: Shape) -> Nomination:
+    def _assign(self, workload: Workload, shape: Shape, resume: Sequence[int]) -> Nomination:
         """Flavors for the demands in order, with no going back, and then victims if it needs any."""
+        queue = shape.queue
         nomination = Nomination(workload, queue, shape)
+        # Mostly a flavor that fits beats any other, and then no victims need be looked for on those.
+        fit_wins = not (queue.stops_to_preempt or queue.prefers_preemption or workload.refusals)
         for index, demand in enumerate(shape.demands):
-            start = workload.resume[index] if index < len(workload.resume) else 0
-            verdict, next_start = self._scan(nomination, demand, start)
+            start = resume[index] if index < len(resume) else 0
+            verdict, next_start = self._scan(nomination, demand, start, only_fits=fit_wins)
+            if verdict is None and fit_wins:
+                verdict, next_start = self._scan(nomination, demand, start, only_fits=False)
             if verdict is None:
                 nomination.mode = NO_FIT
                 if workload.refusals:
@@ -107,11 +112,11 @@ class Nominator:
             nomination.victims = self._victims(Claim(workload, queue, nomination.usage, nomination.contested))
         return nomination
 
-    def _scan(self, nomination: Nomination, demand: Demand, start: int) -> tuple[_Verdict | None, int]:
+    def _scan(self, nomination: Nomination, demand: Demand, start: int, only_fits: bool) -> tuple[_Verdict | None, int]:
         """The flavor for a demand, by the queue's `flavorFungibility`, and where the next scan starts."""
         queue, best = nomination.queue, None
         for index in range(start, len(demand.options)):
-            verdict = self._judge(nomination, demand.options[index])
+            verdict = self._judge(nomination, demand.options[index], only_fits)
             if verdict is None:
                 continue
             if _ends_scan(queue, verdict):
@@ -122,19 +127,28 @@ class Nominator:
                 best = verdict
         return best, 0
 
-    def _judge(self, nomination: Nomination, option: Option) -> _Verdict | None:
+    def _judge(self, nomination: Nomination, option: Option, only_fits: bool) -> _Verdict | None:
         """How a flavor can meet a demand; None if it cannot."""
         queue, refusals = nomination.queue, nomination.workload.refusals
         if option.objection:
             if refusals:
                 refusals.reasons[option.flavor] = option.objection
             return None
-        verdict = _Verdict(option.flavor, option.usage)
+        usage = option.usage
         if nomination.usage:
             earlier = dict(nomination.usage)
-            verdict.usage = [(account, amount + earlier.get(account, 0)) for account, amount in option.usage]
+            usage = [(account, amount + earlier.get(account, 0)) for account, amount in usage]
+        if fits(usage):
+            level = borrowing_level(usage)
+            return _Verdict(option.flavor, usage, FIT, level, level)
+        return None if only_fits else self._judge_shortage(nomination, _Verdict(option.flavor, usage))
+
+    def _judge_shortage(self, nomination: Nomination, verdict: _Verdict) -> _Verdict | None:
+        """How evictions could make room on a flavor; None if Kueue would not try."""
+        queue, refusals = nomination.queue, nomination.workload.refusals
         for account, amount in verdict.usage:
             if amount > account.maximum:
+                queue.backlog.asks.watch(account)
                 if refusals:
                     _note_too_large(refusals, account, amount)
                 return None
@@ -142,7 +156,8 @@ class Nominator:
             mode = FIT
             level, is_reclaimable = account.borrowing_level(amount)
             if amount and amount > account.available():
-                if not (amount <= account.quota or is_reclaimable or self.preempts_to_borrow(queue)):
+                queue.backlog.asks.watch(account)
+                if not (amount <= account.quota or is_reclaimable or queue.preempts_to_borrow()):
                     return None
                 mode, level = self._try_preempting(nomination, account, amount, level)
                 verdict.contested += (account.pair,)
@@ -151,10 +166,6 @@ class Nominator:
             if level > verdict.highest_level:
                 verdict.highest_level = level
         return verdict
-
-    def preempts_to_borrow(self, queue: QueueState) -> bool:
-        """Whether a queue may evict others for a workload that will borrow."""
-        return queue.preempts_to_borrow or (bool(self._strategies) and queue.reclaim != "Never")
 
     def _try_preempting(
         self, nomination: Nomination, account: Account, amount: Quantity, level: int
@@ -176,10 +187,7 @@ class Nominator:
         if claim.queue.within_queue == claim.queue.reclaim == "Never" or not claim.workload.may_preempt:
             return []
         for account, amount in claim.usage:
-            if (
-                self.prospects.against_amount(account, amount, claim.workload.priority, claim.queue)
-                is not None
-            ):
+            if self.prospects.is_out_of_reach(claim.queue, account, amount, claim.workload.priority):
                 return []
         if self._strategies:
             return fair_victims(claim, self._strategies)

@@ -14,7 +14,7 @@ from apportion.cluster.decision import TurnedDown
 from apportion.cluster.fit import spell_requirement
 from apportion.cluster.jobs import ANY_TOPOLOGY, POD_SET_GROUP, PREFERRED_TOPOLOGY, REQUIRED_TOPOLOGY, PodSet
 from apportion.cluster.loop.accounts import Usage
-from apportion.cluster.loop.backlog import QueueState
+from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.node_fit import Misfit, NodeFit
 from apportion.cluster.pools import affinity_terms
 from apportion.cluster.queues import Flavor, ResourceGroup
@@ -81,6 +81,11 @@ class Shape:
         )
         self._reduced: dict[int, Shape] = {}
         self._topology_refusals: dict[tuple[str, ...], tuple[Part, list[str], Misfit] | None] = {}
+
+    @property
+    def smallest(self) -> "Shape":
+        """The shape with as few pods as the job accepts."""
+        return self.reduced(self.spare_pods) if self.spare_pods else self
 
     def reduced(self, cut: int) -> "Shape":
         """The shape with about `cut` fewer pods, for partial admission."""

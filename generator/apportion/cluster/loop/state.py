@@ -17,10 +17,12 @@ from msgspec import Struct, json
 from apportion.cluster.activity import check_open, defects
 from apportion.cluster.decision import TurnedDown
 from apportion.cluster.loop.accounts import Node
-from apportion.cluster.loop.backlog import QueueState
+from apportion.cluster.loop.backlog import NEVER, Scan
+from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.cycle import winners
 from apportion.cluster.loop.nomination import Nomination, Nominator
 from apportion.cluster.loop.shapes import Shape
+from apportion.cluster.loop.skipping import skip_vain_tries
 from apportion.cluster.loop.workloads import Admission, Workload
 from apportion.cluster.requests import LimitRanges
 from apportion.cluster.view import Cluster
@@ -78,7 +80,8 @@ class State:
         self._to_drain: list[Workload] = []
         self._evictions: Counter[tuple[Workload, Workload]] = Counter()  # by preemptor and victim
         self._serials = count()
-        self._cycle = self._round = 0
+        self._rounds: Counter[Node] = Counter()  # the wake-ups so far, by root
+        self._cycle = 0
         self._now = 0.0
 
     def queue(self, name: str) -> QueueState:
@@ -91,7 +94,7 @@ class State:
                     self._cohorts[cohort.name] = Node(cohort, parent, tree)
                 parent = self._cohorts[cohort.name]
             is_active = not queue.stopped and not any(defects(self.cluster, queue))
-            self.queues[name] = QueueState(queue, parent, tree, is_active)
+            self.queues[name] = QueueState(queue, parent, tree, is_active, bool(self._strategies))
             self._trees.setdefault(self.queues[name].root, []).append(self.queues[name])
         return self.queues[name]
 
@@ -101,7 +104,7 @@ class State:
 
     def submit(self, workload: Workload) -> None:
         """Queue a workload. If it could never start, its `refusal` says why, and it is left out."""
-        workload.serial = next(self._serials)
+        workload.serial, workload.shape = next(self._serials), None
         self._enqueue(workload)
 
     def restore(self, workload: Workload, admission: Admission) -> None:
@@ -110,6 +113,7 @@ class State:
         if admission.queue not in self.cluster.queues:
             return
         queue = self.queue(admission.queue)
+        queue.spans_flavors |= len(admission.pools) > 1
         self._hold(workload, queue, admission)
         if queue.holder.drains or (workload.local_queue and workload.local_queue.drains):
             self._to_drain.append(workload)
@@ -122,6 +126,15 @@ class State:
             workload.home.backlog.remove(workload)
             self._stirred[workload.home.root] = None
         workload.home = workload.admission = None
+
+    def stop_preempting(self, workload: Workload) -> None:
+        """Let a workload take only quota that is free, from now on."""
+        asks = workload.home.backlog.asks if workload.home and not workload.admission else None
+        if asks:
+            asks.remove(workload)
+        workload.may_preempt = False
+        if asks:
+            asks.add(workload)
 
     def wake(self, queue: QueueState) -> None:
         """Have the next `settle` try the parked workloads of a queue's cohort tree again."""
@@ -165,7 +178,7 @@ class State:
         self._run_cycles(queues, outcome, is_cut_short)
         while root in self._to_wake:
             self._to_wake.remove(root)
-            self._round += 1
+            self._rounds[root] += 1
             for queue in queues:
                 queue.backlog.wake()
             self._run_cycles(queues, outcome, is_cut_short)
@@ -174,26 +187,23 @@ class State:
         self, queues: list[QueueState], outcome: Outcome, is_cut_short: Callable[[], bool]
     ) -> None:
         """Run cycles until all is parked, or they repeat themselves with no effect."""
-        prospects = self.nominator.prospects
         seen: set[object] = set()
         self._cycle += 1
         while not is_cut_short() and (awake := [queue for queue in queues if queue.backlog.awake]):
-            self._cycle += 1
-            if all(map(prospects.is_stuck, awake)):
-                for queue in awake:
-                    queue.park_all()
+            idle, to_try = skip_vain_tries(awake, self.nominator.prospects)
+            if idle == NEVER:
                 return
-            to_try = [queue for queue in awake if not prospects.parks_head(queue)]
+            self._cycle += idle + 1
             nominations = [self._nominate(queue, outcome) for queue in to_try]
             won = winners(nominations, bool(self._strategies))
             failed = [
                 each for each in nominations if not (each.can_act or each.queue.is_strict or any(each.resume))
             ]
             for nomination in failed:
-                nomination.queue.backlog.park(nomination.workload)
+                nomination.queue.backlog.park(1)
             for nomination in won:
                 self._carry_out(nomination, outcome)
-            if won or failed or len(nominations) < len(awake):
+            if won or failed or idle or len(nominations) < len(awake):
                 seen.clear()
             elif (scans := tuple(nomination.resume for nomination in nominations)) in seen:
                 return
@@ -201,13 +211,14 @@ class State:
                 seen.add(scans)
 
     def _nominate(self, queue: QueueState, outcome: Outcome) -> Nomination:
-        workload = queue.backlog.head()
-        cycle, generation = workload.resume_from
-        if self._cycle - cycle > 1 and queue.generation > generation:
-            workload.resume = ()
+        workload, resume = queue.backlog.head(), ()
+        scan = queue.backlog.scans.pop(workload, None)
+        if scan and (self._cycle - scan.cycle <= 1 or queue.generation == scan.generation):
+            resume = scan.resume
         assert workload.shape
-        nomination = self.nominator.nominate(workload, queue, workload.shape)
-        workload.resume, workload.resume_from = nomination.resume, (self._cycle, queue.generation)
+        nomination = self.nominator.nominate(workload, workload.shape, resume)
+        if any(nomination.resume):
+            queue.backlog.scans[workload] = Scan(nomination.resume, self._cycle, queue.generation)
         if nomination.victims:
             self._stop_loop(nomination, outcome)
         return nomination
@@ -228,10 +239,10 @@ class State:
     def _carry_out(self, nomination: Nomination, outcome: Outcome) -> None:
         """Start a workload, or evict its victims. A preemptor competes for their quota in the next cycle."""
         workload, queue = nomination.workload, nomination.queue
-        workload.resume = ()
         if nomination.victims:
+            queue.backlog.scans.pop(workload, None)
             if not queue.is_strict:
-                queue.backlog.sticky = workload
+                queue.backlog.stick(workload)
             for victim in nomination.victims:
                 self._evictions[workload, victim] += 1
                 self._evict(victim, workload, outcome)
@@ -245,16 +256,16 @@ class State:
     def _hold(self, workload: Workload, queue: QueueState, admission: Admission) -> None:
         workload.home, workload.admission = queue, admission
         workload.charges = [(queue.account(pair), amount) for pair, amount in admission.usage.items()]
-        latest_first = -admission.time, -self._round
+        latest_first = -admission.time, -self._rounds[queue.root]
         workload.victim_rank = workload.priority, *latest_first, workload.uid, -workload.serial
         queue.hold(workload)
-        self.nominator.prospects.clear()
+        self.nominator.prospects.usage_changed()
 
     def _release(self, workload: Workload) -> None:
         queue = workload.home
         assert queue
         queue.release(workload)
-        self.nominator.prospects.clear()
+        self.nominator.prospects.usage_changed()
         workload.home = workload.admission = None
         self.wake(queue)
 
@@ -266,11 +277,12 @@ class State:
             self._enqueue(workload)
 
     def _enqueue(self, workload: Workload) -> None:
-        shape = self.shape_of(workload)
+        shape = workload.shape or self.shape_of(workload)
         if isinstance(shape, TurnedDown):
             workload.refusal = shape
             return
         workload.shape, workload.home = shape, shape.queue
+        shape.queue.spans_flavors |= len(shape.demands) > 1
         shape.queue.backlog.add(workload)
         self._stirred[shape.queue.root] = None
 

@@ -10,7 +10,7 @@ from itertools import chain, takewhile, tee
 from typing import NamedTuple
 
 from apportion.cluster.loop.accounts import Node, Pair, Usage, charge, fits, refund
-from apportion.cluster.loop.backlog import QueueState, by_victim_rank
+from apportion.cluster.loop.queues import QueueState, by_victim_rank
 from apportion.cluster.loop.workloads import Workload
 
 
@@ -31,8 +31,14 @@ class Claim(NamedTuple):
     def fits_own_quota(self) -> bool:
         return self.is_within_quota() and self.fits()
 
-    def own_candidates(self) -> Iterator[Workload]:
-        return self.allowed(self.queue.within_queue, self.queue.holding(self.contested))
+    def own_candidates(self) -> list[Workload]:
+        return list(self.allowed(self.queue.within_queue, self.queue.holding(self.contested)))
+
+    def candidates_in(self, other: QueueState) -> list[Workload]:
+        """The candidates of another queue, which has some only if it borrows something contested."""
+        if not other.borrows(self.contested):
+            return []
+        return list(self.allowed(self.queue.reclaim, other.holding(self.contested)))
 
     def allowed(self, policy: str, running: Iterable[Workload]) -> Iterator[Workload]:
         """The workloads that a policy lets the preemptor evict. `running` is lowest priority first."""
@@ -50,6 +56,8 @@ class Claim(NamedTuple):
 
 def classical_victims(claim: Claim) -> list[Workload]:
     """The workloads to evict; none if evicting all that may be evicted would not be enough."""
+    if _can_only_evict_its_own(claim):
+        return enough(claim.own_candidates(), claim.fits)
     by_right, others = _sides(claim)
     for may_borrow in _attempts(claim, by_right, others):
         if not may_borrow and (victims := _own_victims_first(claim, by_right, others)):
@@ -62,6 +70,14 @@ def classical_victims(claim: Claim) -> list[Workload]:
         if victims := enough(candidates, claim.fits if may_borrow else claim.fits_own_quota):
             return victims
     return []
+
+
+def _can_only_evict_its_own(claim: Claim) -> bool:
+    """A shortcut for a queue that is at its quota, in a cohort with none above it that could reclaim."""
+    queue = claim.queue
+    if queue.borrows_within_cohort or queue.parent is not queue.root or claim.is_within_quota():
+        return False
+    return any(account.used >= account.quota for account in map(queue.account, claim.contested))
 
 
 def _own_victims_first(claim: Claim, by_right: list[Node], others: list[Node]) -> list[Workload]:
@@ -140,7 +156,7 @@ def _attempts(claim: Claim, by_right: list[Node], others: list[Node]) -> tuple[b
     if not by_right and not others:
         return (True,)
     attempts = (True, False)
-    if not claim.queue.preempts_to_borrow:
+    if not claim.queue.borrows_within_cohort:
         if any(account.used >= account.quota for account in map(claim.queue.account, claim.contested)):
             return (True,)
         attempts = (True, False) if by_right else (False, True)
@@ -153,7 +169,7 @@ def _attempts(claim: Claim, by_right: list[Node], others: list[Node]) -> tuple[b
 
 def _while_borrowing(claim: Claim, sides: list[Node]) -> Iterable[Workload]:
     """The candidates that `borrowWithinCohort` lets a preemptor evict while it borrows itself."""
-    if not claim.queue.preempts_to_borrow:
+    if not claim.queue.borrows_within_cohort:
         return ()
     highest = claim.workload.priority - 1
     if claim.queue.borrow_threshold is not None:

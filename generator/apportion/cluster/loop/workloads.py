@@ -12,7 +12,7 @@ from apportion.cluster.queues import LocalQueue
 from apportion.kube.quantity import Quantity, is_gpu
 
 if TYPE_CHECKING:
-    from apportion.cluster.loop.backlog import QueueState
+    from apportion.cluster.loop.queues import QueueState
     from apportion.cluster.loop.shapes import Refusals, Shape
 
 
@@ -64,8 +64,7 @@ class Workload(Struct, eq=False):
     serial: int = 0
     home: "QueueState | None" = None  # where it waits or runs
     shape: "Shape | None" = None
+    demands: int = 0  # its bits in its queue's `Asks`, while it waits
     charges: Charges = []  # `admission.usage`, in its queue's accounts
     victim_rank: tuple[int, float, int, str, int] = (0, 0.0, 0, "", 0)  # the lowest is evicted first
     loops_with: frozenset["Workload"] = frozenset()  # those that it has evicted again and again
-    resume: tuple[int, ...] = ()  # for each demand, the flavor at which the next scan starts
-    resume_from: tuple[int, int] = (0, 0)  # the cycle and the queue's generation when that was noted

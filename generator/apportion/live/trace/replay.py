@@ -99,6 +99,6 @@ class Replay:
                 case Evicted():
                     history.runs[-1].end, history.runs[-1].is_evicted = now, True
         for workload in outcome.endless:
-            workload.may_preempt = False  # or it would start the loop again at every later event
+            self.state.stop_preempting(workload)  # or it would start the loop again at every later event
             if workload.source.first_loop is None:
                 workload.source.first_loop = now

@@ -1,0 +1,151 @@
+"""An index of what a queue's waiting workloads ask for, to tell at once which are worth a try.
+
+Each demand of each kind of workload has one bit, so a set of demands is an integer.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from apportion.cluster.loop.accounts import Account, Usage
+from apportion.cluster.loop.workloads import Workload
+from apportion.kube.quantity import Quantity
+
+if TYPE_CHECKING:
+    from apportion.cluster.loop.shapes import Demand
+
+Demands = int  # a set of bits
+Need = Callable[[Account, Quantity, int], float]  # the room that an amount needs, at a priority
+
+
+class _Kind(Struct):
+    """The waiting workloads with one shape, one priority, and the same right to preempt."""
+
+    priority: int
+    may_preempt: bool
+    demands: dict[Demands, "Demand | None"]  # by bit; None stands for one that is always worth a try
+    workloads: int = 0
+
+
+class _Ladder:
+    """The demands on one account in the order of their needs."""
+
+    def __init__(self, needs: list[tuple[float, Demands]]) -> None:
+        self.needs: list[float] = []  # rising
+        self.below = [0]  # for each need, the demands that need less; and last, all
+        for need, demands in sorted(needs):
+            self.needs.append(need)
+            self.below.append(self.below[-1] | demands)
+
+    def above(self, room: Quantity) -> Demands:
+        return self.below[-1] ^ self.below[bisect_right(self.needs, room)]
+
+
+class Asks:
+    """The demands that wait in one queue. Only the accounts that have been found scarce are indexed."""
+
+    def __init__(self) -> None:
+        self.slow: Demands = 0  # of the workloads that Kueue may try in several cycles before it parks them
+        self.known: dict[object, Demands] = {}  # answers of `within_reach`, by what the cohort offered
+        self._kinds: dict[object, _Kind] = {}
+        self._all: Demands = 0
+        self._by_flavor: dict[str | None, Demands] = {}
+        self._by_amount: dict[Account, dict[tuple[Quantity, int, bool], Demands]] = {}
+        self._ladders: dict[Account, tuple[_Ladder, _Ladder | None]] = {}
+
+    def add(self, workload: Workload) -> None:
+        """Count a workload in, and set its `demands`."""
+        key = workload.shape, workload.priority, workload.may_preempt
+        kind = self._kinds.get(key)
+        if kind is None:
+            kind = self._kinds[key] = self._new_kind(workload)
+            self._toggle(kind)
+            self.known.clear()
+            self._ladders.clear()
+        kind.workloads += 1
+        workload.demands = sum(kind.demands)
+
+    def remove(self, workload: Workload) -> None:
+        key = workload.shape, workload.priority, workload.may_preempt
+        kind = self._kinds[key]
+        kind.workloads -= 1
+        if not kind.workloads:
+            self._toggle(self._kinds.pop(key))
+            self._all &= ~workload.demands
+            self.slow &= ~workload.demands
+
+    def watch(self, account: Account) -> None:
+        """Index an account from now on, as it has been too short for some workload."""
+        if account in self._by_amount:
+            return
+        self._by_flavor = {}
+        self._by_amount = {watched: {} for watched in (*self._by_amount, account)}
+        for kind in self._kinds.values():
+            self._toggle(kind)
+        if account.parent and account.parent not in account.parent.node.scarce:
+            account.parent.node.scarce.append(account.parent)
+        self.known.clear()
+
+    def forget(self, usage: Usage) -> None:
+        """Drop what was worked out for these accounts, as a workload has taken from them or given back."""
+        self.known.clear()
+        for account, _ in usage:
+            self._ladders.pop(account, None)
+
+    def within_reach(self, need: Need, room: Callable[[Account], Quantity]) -> Demands:
+        """The demands for which some flavor has the room that they need, in each of its accounts."""
+        by_flavor = self._by_flavor.copy()
+        for account, asked in self._by_amount.items():
+            if not asked:
+                continue
+            preempting, peaceful = self._ladders.get(account) or self._build_ladders(account, need)
+            by_flavor[account.pair[0]] &= ~preempting.above(room(account))
+            if peaceful:
+                by_flavor[account.pair[0]] &= ~peaceful.above(account.available())
+        found = 0
+        for demands in by_flavor.values():
+            found |= demands
+        return found
+
+    def _build_ladders(self, account: Account, need: Need) -> tuple[_Ladder, _Ladder | None]:
+        """One for the workloads that may preempt, and one for the others if there are any."""
+        preempting: list[tuple[float, Demands]] = []
+        peaceful: list[tuple[float, Demands]] = []
+        for (amount, priority, may_preempt), demands in self._by_amount[account].items():
+            if may_preempt:
+                preempting.append((need(account, amount, priority), demands))
+            else:
+                peaceful.append((amount, demands))
+        self._ladders[account] = _Ladder(preempting), _Ladder(peaceful) if peaceful else None
+        return self._ladders[account]
+
+    def _new_kind(self, workload: Workload) -> _Kind:
+        assert workload.shape
+        demands = workload.shape.smallest.demands
+        kind = _Kind(workload.priority, workload.may_preempt, {})
+        # A workload that needs nothing is always tried, and so is one whose refusals someone wants.
+        for demand in demands if demands and not workload.refusals else [None]:
+            bit = ~self._all & (self._all + 1)  # the lowest that is free
+            self._all |= bit
+            kind.demands[bit] = demand
+        if len(demands) > 1 and any(len(demand.options) > 1 for demand in demands):
+            self.slow |= sum(kind.demands)
+        return kind
+
+    def _toggle(self, kind: _Kind) -> None:
+        """Put the demands of a kind into the index, or take them out."""
+        for bit, demand in kind.demands.items():
+            if demand is None:
+                self._by_flavor[None] = self._by_flavor.get(None, 0) ^ bit
+                continue
+            for option in demand.options:
+                if option.objection:
+                    continue
+                self._by_flavor[option.flavor] = self._by_flavor.get(option.flavor, 0) ^ bit
+                for account, amount in option.usage:
+                    if amount and account in self._by_amount:
+                        asked, key = self._by_amount[account], (amount, kind.priority, kind.may_preempt)
+                        if demands := asked.pop(key, 0) ^ bit:
+                            asked[key] = demands

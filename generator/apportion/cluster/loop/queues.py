@@ -1,0 +1,100 @@
+"""A ClusterQueue in the admission loop: its policies, what runs in it, and what waits.
+
+Follows pkg/cache/scheduler/clusterqueue.go and pkg/scheduler/preemption/common/ of Kueue 0.19.2.
+"""
+
+import math
+from bisect import bisect_left, insort
+from operator import attrgetter
+
+from apportion.cluster.loop.accounts import Account, Node, Pair
+from apportion.cluster.loop.backlog import Backlog
+from apportion.cluster.loop.workloads import Workload
+from apportion.cluster.queues import Queue
+from apportion.cluster.quota import QuotaTree
+from apportion.kube.fields import dig
+from apportion.kube.quantity import Quantity
+
+by_victim_rank = attrgetter("victim_rank")
+
+
+class QueueState(Node):
+    """A ClusterQueue with its workloads."""
+
+    holder: Queue
+
+    def __init__(
+        self, queue: Queue, parent: Node | None, tree: QuotaTree, is_active: bool, fair_sharing: bool
+    ) -> None:
+        super().__init__(queue, parent, tree)
+        self.is_active = is_active  # an inactive queue admits nothing, and nothing of it is preempted
+        self.fair_sharing = fair_sharing
+        self.backlog = Backlog()
+        self.running: list[Workload] = []  # in the order in which they would be evicted
+        self.generation = 0  # rises when a workload gives up its quota
+        self.spans_flavors = False  # whether any of its workloads has held or asked for several at once
+        self._holding: dict[frozenset[Pair], list[Workload]] = {}
+
+        self.is_strict = queue.spec.get("queueingStrategy") == "StrictFIFO"
+        preemption = queue.spec.get("preemption") or {}
+        self.within_queue: str = preemption.get("withinClusterQueue") or "Never"
+        self.reclaim: str = preemption.get("reclaimWithinCohort") or "Never"
+        self.borrows_within_cohort = dig(preemption, "borrowWithinCohort", "policy") not in (None, "Never")
+        self.borrow_threshold: int | None = dig(preemption, "borrowWithinCohort", "maxPriorityThreshold")
+        fungibility = queue.spec.get("flavorFungibility") or {}
+        self.stops_to_borrow = fungibility.get("whenCanBorrow") != "TryNextFlavor"
+        self.stops_to_preempt = fungibility.get("whenCanPreempt") not in (None, "TryNextFlavor")
+        self.prefers_preemption = fungibility.get("preference") == "PreemptionOverBorrowing"
+
+    def preempts_to_borrow(self) -> bool:
+        """Whether it may evict others for a workload that will borrow."""
+        return self.borrows_within_cohort or (self.fair_sharing and self.reclaim != "Never")
+
+    def hold(self, workload: Workload) -> None:
+        """Count a workload among those that run. Its `charges` and `victim_rank` are set."""
+        insort(self.running, workload, key=by_victim_rank)
+        self._book(workload, 1)
+
+    def release(self, workload: Workload) -> None:
+        del self.running[bisect_left(self.running, workload.victim_rank, key=by_victim_rank)]
+        self._book(workload, -1)
+        self.generation += 1
+
+    def _book(self, workload: Workload, sign: int) -> None:
+        for account, amount in workload.charges:
+            account.add(sign * amount)
+            if held := account.by_priority.pop(workload.priority, 0) + sign * amount:
+                account.by_priority[workload.priority] = held
+        self._holding.clear()
+        self.backlog.asks.forget(workload.charges)
+        self.usage_changed()
+
+    def evictable(self, account: Account, priority: int) -> Quantity:
+        """The most of an account that a workload could free by evicting others of this queue."""
+        if self.within_queue == "Never":
+            return 0
+        above = priority if self.within_queue == "LowerPriority" else priority + 1
+        total = 0
+        for other, amount in account.by_priority.items():
+            if other < above:
+                total += amount
+        return total
+
+    def need(self, account: Account, amount: Quantity, priority: int) -> float:
+        """How much of an amount a workload cannot get from this queue's others. Infinite beyond a limit."""
+        need = amount - self.evictable(account, priority)
+        if amount > account.maximum or account.used + need > account.ceiling:
+            return math.inf
+        if amount > account.quota and self.parent is self.root and not self.preempts_to_borrow():
+            return amount  # Kueue looks for no victims
+        return need
+
+    def holding(self, contested: frozenset[Pair]) -> list[Workload]:
+        """The running workloads that hold something contested, in the order of eviction."""
+        if contested not in self._holding:
+            self._holding[contested] = [
+                workload
+                for workload in (self.running if self.is_active else ())
+                if workload.admission and not contested.isdisjoint(workload.admission.usage)
+            ]
+        return self._holding[contested]

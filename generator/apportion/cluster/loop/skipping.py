@@ -1,0 +1,47 @@
+"""Going straight to the next cycle in which some workload of a cohort tree may start or evict.
+
+Each cycle tries one group of each queue, so the queue with the fewest hopeless groups ahead of a hopeful one
+gets freed quota first. The cycles until then are only counted, and their groups parked.
+"""
+
+from apportion.cluster.loop.backlog import NEVER
+from apportion.cluster.loop.prospects import Prospects
+from apportion.cluster.loop.queues import QueueState
+
+
+def skip_vain_tries(awake: list[QueueState], prospects: Prospects) -> tuple[int, list[QueueState]]:
+    """Park what would be tried in vain. Returns the cycles skipped, and the queues to try in the next one.
+
+    If nothing is left to hope for, the cycles are NEVER.
+    """
+    waits = []
+    for queue in awake:
+        hopeful = prospects.hopeful(queue)
+        wait = queue.backlog.ahead_of(hopeful) if hopeful else NEVER
+        waits.append(NEVER if wait and queue.is_strict else wait)
+    idle = min(waits)
+    if 0 < idle < NEVER:
+        for queue in awake:
+            if slow := queue.backlog.asks.slow:
+                idle = min(idle, queue.backlog.ahead_of(slow))
+    to_try = []
+    for queue, wait in zip(awake, waits, strict=True):
+        backlog = queue.backlog
+        if queue.is_strict:
+            if idle:
+                backlog.scans.pop(backlog.head(), None)
+            to_try.append(queue)
+        elif wait > idle and _fails_unnoticed(queue):
+            backlog.park(idle + 1)
+        else:
+            backlog.park(idle)
+            if backlog.awake:
+                to_try.append(queue)
+    return idle, to_try
+
+
+def _fails_unnoticed(queue: QueueState) -> bool:
+    """Whether a hopeless head is parked in one cycle, and has no effect on the other heads of that cycle."""
+    blocks_capacity = queue.reclaim != "Any"
+    stands_for_cohort = queue.fair_sharing and queue.parent is not queue.root
+    return not (blocks_capacity or stands_for_cohort or queue.backlog.asks.slow)
