@@ -92,6 +92,7 @@ class Node:
         self.candidates: dict[frozenset[Pair], Any] = {}  # see `victims._lent_out`
         self.scarce: list[Account] = []  # a cohort's accounts that have been too short for some member
         self.settled_share = 0.0  # by what runs
+        self.shares_without: dict[object, float] = {}  # the same less one workload, see `fair_victims`
         self.borrowers: list[Node] = []  # the children that borrow, with the highest share last
         self._unranked: dict[Node, None] = {}  # the children whose usage has changed since they were ranked
         weight = dig(holder.spec, "fairSharing", "weight")
@@ -133,6 +134,7 @@ class Node:
             member, _ = self._unranked.popitem()
             member.rank_members()
             member.settled_share = member.share()
+            member.shares_without.clear()
             if member in self.borrowers:
                 self.borrowers.remove(member)
             if member.settled_share or member.borrows(member.accounts):

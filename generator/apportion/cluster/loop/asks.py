@@ -14,10 +14,10 @@ from apportion.cluster.loop.workloads import Workload
 from apportion.kube.quantity import Quantity
 
 if TYPE_CHECKING:
+    from apportion.cluster.loop.queues import QueueState
     from apportion.cluster.loop.shapes import Demand
 
 Demands = int  # a set of bits
-Need = Callable[[Account, Quantity, int], float]  # the room that an amount needs, at a priority
 
 
 class _Kind(Struct):
@@ -48,7 +48,7 @@ class Asks:
 
     def __init__(self) -> None:
         self.slow: Demands = 0  # of the workloads that Kueue may try in several cycles before it parks them
-        self.known: dict[object, Demands] = {}  # answers of `within_reach`, by what the cohort offered
+        self.known: dict[int, Demands] = {}  # answers of `within_reach`, by what the cohort offered
         self._kinds: dict[object, _Kind] = {}
         self._all: Demands = 0
         self._by_flavor: dict[str | None, Demands] = {}
@@ -94,14 +94,14 @@ class Asks:
         for account, _ in usage:
             self._ladders.pop(account, None)
 
-    def within_reach(self, need: Need, room: Callable[[Account], Quantity]) -> Demands:
+    def within_reach(self, queue: "QueueState", room: Callable[["QueueState", Account], Quantity]) -> Demands:
         """The demands for which some flavor has the room that they need, in each of its accounts."""
         by_flavor = self._by_flavor.copy()
         for account, asked in self._by_amount.items():
             if not asked:
                 continue
-            preempting, peaceful = self._ladders.get(account) or self._build_ladders(account, need)
-            by_flavor[account.pair[0]] &= ~preempting.above(room(account))
+            preempting, peaceful = self._ladders.get(account) or self._build_ladders(queue, account)
+            by_flavor[account.pair[0]] &= ~preempting.above(room(queue, account))
             if peaceful:
                 by_flavor[account.pair[0]] &= ~peaceful.above(account.available())
         found = 0
@@ -109,13 +109,13 @@ class Asks:
             found |= demands
         return found
 
-    def _build_ladders(self, account: Account, need: Need) -> tuple[_Ladder, _Ladder | None]:
+    def _build_ladders(self, queue: "QueueState", account: Account) -> tuple[_Ladder, _Ladder | None]:
         """One for the workloads that may preempt, and one for the others if there are any."""
         preempting: list[tuple[float, Demands]] = []
         peaceful: list[tuple[float, Demands]] = []
         for (amount, priority, may_preempt), demands in self._by_amount[account].items():
             if may_preempt:
-                preempting.append((need(account, amount, priority), demands))
+                preempting.append((queue.need(account, amount, priority), demands))
             else:
                 peaceful.append((amount, demands))
         self._ladders[account] = _Ladder(preempting), _Ladder(peaceful) if peaceful else None

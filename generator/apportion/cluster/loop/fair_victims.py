@@ -87,7 +87,7 @@ class _Search:
                 line.clear()
             elif strategy == INITIAL_SHARE and our_share < their_share:
                 return candidate
-            elif strategy == FINAL_SHARE and our_share <= _share_without(theirs, candidate):
+            elif strategy == FINAL_SHARE and our_share <= self._share_without(theirs, candidate):
                 return candidate
             self._set_aside.setdefault(queue, [candidate])
         return None
@@ -98,7 +98,7 @@ class _Search:
         refund(victim.charges)
         self.victims.append(victim)
         for node in victim.home.path:
-            self._shares[node] = None
+            self._shares[node] = None if node in self._shares else node.shares_without.get(victim)
         return all(account.available() >= 0 for account, amount in self._claim.usage if amount)
 
     def _share(self, node: Node) -> float:
@@ -106,6 +106,15 @@ class _Search:
         if share is None:
             share = self._shares[node] = node.share()
         return share
+
+    def _share_without(self, node: Node, workload: Workload) -> float:
+        """Searches share the answer as long as nothing else has changed below the node."""
+        known = {} if node in self._shares else node.shares_without
+        if workload not in known:
+            refund(workload.charges)
+            known[workload] = node.share()
+            charge(workload.charges)
+        return known[workload]
 
     def _sides(self, queue: Node) -> tuple[Node, Node]:
         """The two children of the lowest common cohort: on the preemptor's side, and on another queue's."""
@@ -161,10 +170,3 @@ class _Search:
         share = self._share(member)
         if share or member in self._own.path or member.borrows(member.accounts):
             heappush(heap, (-share, tie, member))
-
-
-def _share_without(node: Node, workload: Workload) -> float:
-    refund(workload.charges)
-    share = node.share()
-    charge(workload.charges)
-    return share

@@ -7,7 +7,6 @@ An amount is out of reach if its `need` is above its account's `room`. The need 
 and the room mostly on what the cohort offers, so one of the two can be kept while the other changes.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 from apportion.cluster.loop.accounts import UNLIMITED, Account, Node
@@ -32,26 +31,34 @@ class Prospects:
     def __init__(self, fair_sharing: bool) -> None:
         self._fair_sharing = fair_sharing
         self._offers: dict[Account, Offer] = {}
-        self._scarce_offers: dict[Node | None, tuple[Offer, ...]] = {}  # by cohort
+        self._situations: dict[tuple[Offer, ...], int] = {}  # a number for each set of scarce offers so far
+        self._situation_of: dict[Node, int] = {}  # by cohort
 
     def usage_changed(self) -> None:
         self._offers.clear()
-        self._scarce_offers.clear()
+        self._situation_of.clear()
 
     def is_out_of_reach(self, queue: QueueState, account: Account, amount: Quantity, priority: int) -> bool:
         return amount > 0 and queue.need(account, amount, priority) > self._room(queue, account)
 
-    def hopeful(self, queue: QueueState) -> Demands:
-        """The demands in a queue's backlog that may be within reach."""
-        offers = self._scarce_offers.get(queue.parent)
-        if offers is None:
-            scarce = queue.parent.scarce if queue.parent else ()
-            offers = self._scarce_offers[queue.parent] = tuple(map(self._offer, scarce))
-        asks = queue.backlog.asks
-        demands = asks.known.get(offers)
-        if demands is None:
-            demands = asks.known[offers] = asks.within_reach(queue.need, partial(self._room, queue))
-        return demands
+    def hopeful(self, queues: list[QueueState]) -> list[Demands]:
+        """For each queue, the demands in its backlog that may be within reach."""
+        found, cohort, situation = [], None, -1
+        for queue in queues:
+            if queue.parent and queue.parent is not cohort:
+                cohort, situation = queue.parent, self._situation(queue.parent)
+            asks = queue.backlog.asks
+            if situation not in asks.known:
+                asks.known[situation] = asks.within_reach(queue, self._room)
+            found.append(asks.known[situation])
+        return found
+
+    def _situation(self, cohort: Node) -> int:
+        """A number that is the same whenever a cohort offers the same of all that is scarce in it."""
+        if cohort not in self._situation_of:
+            offers = tuple(map(self._offer, cohort.scarce))
+            self._situation_of[cohort] = self._situations.setdefault(offers, len(self._situations))
+        return self._situation_of[cohort]
 
     def _room(self, queue: QueueState, account: Account) -> Quantity:
         """The most that a queue could add to an account, from what is free or what other queues hold."""
@@ -66,7 +73,7 @@ class Prospects:
             own += max(0, int(share * queue.weight) - _borrowed_elsewhere(queue, account))
         elif queue.borrows_within_cohort:
             return UNLIMITED
-        return max(own, kept + reclaimable)
+        return own if own > kept + reclaimable else kept + reclaimable
 
     def _offer(self, account: Account) -> Offer:
         if account not in self._offers:

@@ -15,8 +15,7 @@ def skip_vain_tries(awake: list[QueueState], prospects: Prospects) -> tuple[int,
     If nothing is left to hope for, the cycles are NEVER.
     """
     waits = []
-    for queue in awake:
-        hopeful = prospects.hopeful(queue)
+    for queue, hopeful in zip(awake, prospects.hopeful(awake), strict=True):
         wait = queue.backlog.ahead_of(hopeful) if hopeful else NEVER
         waits.append(NEVER if wait and queue.is_strict else wait)
     idle = min(waits)
