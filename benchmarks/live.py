@@ -8,12 +8,13 @@ from pathlib import Path
 
 import msgspec
 
+from apportion.cluster.loop.state import State
 from apportion.cluster.loop.workloads import Admission
 from apportion.cluster.queues import LocalQueue
 from apportion.cluster.view import Cluster
 from apportion.kube.fields import Json
 from apportion.kube.quantity import gpus_first, spell
-from apportion.live.restore import restore
+from apportion.live.restore import workload_of
 from apportion.live.workloads import LiveWorkload
 from apportion.pipeline.examine import admit
 from apportion.pipeline.inputs import read_paths
@@ -21,30 +22,39 @@ from apportion.pipeline.inputs import read_paths
 _START = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 
 
-def write_snapshot(file: Path, root: Path, environment: str, workloads: int, seed: int) -> None:
-    """Submit jobs, to some queues many more than to others, and let the model settle."""
+def write_snapshot(
+    file: Path, root: Path, environment: str, workloads: int, seed: int, all_differ: bool = False
+) -> None:
+    """Submit jobs one by one, to some queues many more than to others, and let the model settle.
+
+    With `all_differ`, no two jobs ask for the same memory, so that none can be handled as a group.
+    """
     with chdir(root):
         inputs = read_paths([f"out/{environment}"])
     cluster, chance = admit(inputs).cluster, random.Random(seed)
     queues = list(cluster.local_queues.values())
     items = [
-        _workload(cluster, queues[int(len(queues) * chance.random() ** 1.3)], number, chance)
+        _workload(cluster, queues[int(len(queues) * chance.random() ** 1.3)], number, chance, all_differ)
         for number in range(workloads)
     ]
-    state, settled = restore(cluster, msgspec.convert(items, list[LiveWorkload]))
-    state.settle(_START + workloads)
-    for item, workload in zip(items, settled.values(), strict=True):
+    state = State(cluster)
+    submitted = [workload_of(cluster, record) for record in msgspec.convert(items, list[LiveWorkload])]
+    for workload in submitted:
+        state.submit(workload)
+        state.settle(workload.created)
+    for item, workload in zip(items, submitted, strict=True):
         item["status"] = _status(item, workload.admission)
     objects = [manifest.data for manifest in inputs.manifests]
     file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects + items}))
 
 
-def _workload(cluster: Cluster, local: LocalQueue, number: int, chance: random.Random) -> Json:
+def _workload(cluster: Cluster, local: LocalQueue, number: int, chance: random.Random, all_differ: bool) -> Json:
     """With only the fields that `snapshot` keeps, so that parsing it is as quick as it can be."""
     quotas = cluster.queues[local.queue].quotas.values()
     device = min((resource for quota in quotas for resource in quota), key=gpus_first)
     size = chance.choice([1, 2, 4, 8])
-    requests = {"cpu": str(4 * size), "memory": f"{32 * size}Gi", device: str(size)}
+    memory = f"{32 * 1024 * size + number}Mi" if all_differ else f"{32 * size}Gi"
+    requests = {"cpu": str(4 * size), "memory": memory, device: str(size)}
     pod = {"containers": [{"name": "main", "resources": {"requests": requests}}]}
     pod_set = {"template": {"spec": pod | {"tolerations": [{"operator": "Exists"}]}}}
     return {

@@ -155,22 +155,46 @@ def scale(bench: Bench) -> Iterator[Line]:
 
 
 def live(bench: Bench) -> Iterator[Line]:
+    root = bench.repository(1, 2 * bench.queues)
+    yield from _live(bench, root, changed_copy(root), ENVIRONMENT, [f"--queue={QUEUE}"], "at rest")
+
+
+def cascade(bench: Bench) -> Iterator[Line]:
+    """One cohort in which nobody could preempt, and a change after which all queues reclaim and preempt."""
+    queues = 2 * bench.queues
+    cases = {
+        "a cascade": (False, False),
+        "a cascade under fair sharing": (True, False),
+        "a cascade of jobs that all differ": (False, True),
+    }
+    for number, (name, (fair_sharing, all_differ)) in enumerate(cases.items()):
+        root = bench.folder / f"cascade-{number}"
+        write_spec(root, queues, fair_sharing, per_cohort=queues, nodes=4, preempts=False)
+        run(apportion(root, "render"))
+        changed = committed_copy(root, "changed")
+        write_spec(changed, queues, fair_sharing, per_cohort=queues, nodes=4)
+        run(apportion(changed, "render"))
+        yield from _live(bench, root, changed, "cluster", ["--queue=team-0", "--in=cluster"], name, all_differ)
+
+
+def _live(
+    bench: Bench, root: Path, changed: Path, environment: str, where: list[str], case: str, all_differ: bool = False
+) -> Iterator[Line]:
+    """`place` and `diff` in a changed copy of a repository, with a snapshot from before the change."""
     from benchmarks.live import write_snapshot
 
-    queues, workloads = 2 * bench.queues, 100 * bench.queues
-    root = bench.repository(1, queues)
-    file = root / "live.json"
+    file, workloads = root / "live.json", 100 * bench.queues
     with ProcessPoolExecutor(1) as apart:
-        apart.submit(write_snapshot, file, root, ENVIRONMENT, workloads, bench.seed).result()
+        apart.submit(write_snapshot, file, root, environment, workloads, bench.seed, all_differ).result()
     parse = Command([sys.executable, "-c", "import json; json.load(open('live.json'))"], root)
     theirs, place, review = bench.time(
         parse,
-        apportion(root, "place", f"--live={file}", f"--queue={QUEUE}", "--request=cpu=1"),
-        apportion(changed_copy(root), "diff", "--base=HEAD", f"--live={file}", "--allow-destructive"),
+        apportion(changed, "place", f"--live={file}", *where, "--request=cpu=1"),
+        apportion(changed, "diff", "--base=HEAD", f"--live={file}", "--allow-destructive"),
     )
-    size = f"{workloads:,} Workloads in {queues:,} queues"
-    yield Line(f"`place --live`, {size}", place, "parsing the dump", theirs, 10)
-    yield Line(f"`diff --live`, {size}", review, "parsing the dump", theirs, 10)
+    size = f"{workloads:,} Workloads in {2 * bench.queues:,} queues"
+    yield Line(f"`place --live`, {size}, {case}", place, "parsing the dump", theirs, 10)
+    yield Line(f"`diff --live`, {size}, {case}", review, "parsing the dump", theirs, 10)
 
 
 def simulate(bench: Bench) -> Iterator[Line]:
@@ -225,5 +249,5 @@ def _commands(root: Path, scheduler: str) -> dict[str, Command]:
 
 ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     row.__name__: row
-    for row in (render, validate, cluster, single, teams, diff, scale, live, simulate, commands)
+    for row in (render, validate, cluster, single, teams, diff, scale, live, cascade, simulate, commands)
 }

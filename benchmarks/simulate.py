@@ -15,29 +15,38 @@ PRIORITIES = [0, 10, 50]
 MEAN_DURATION = 3600
 
 
-def write_spec(root: Path, queues: int, fair_sharing: bool) -> None:
-    """Queues that borrow, reclaim and preempt, in cohorts. Each has one node of each pool."""
+def write_spec(
+    root: Path,
+    queues: int,
+    fair_sharing: bool,
+    *,
+    per_cohort: int = QUEUES_PER_COHORT,
+    nodes: int = 1,
+    preempts: bool = True,
+) -> None:
+    """Queues that borrow, reclaim and preempt, in cohorts. Each has so many nodes of each pool."""
+    preemption = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
     spec: dict[str, Any] = {
         "version": 1,
         "provider": "coreweave",
         "pools": {
-            "h100": {"instanceType": "gd-8xh100ib-i128", "nodes": queues},
-            "a100": {"instanceType": "gd-8xa100-i128", "nodes": queues},
+            "h100": {"instanceType": "gd-8xh100ib-i128", "nodes": nodes * queues},
+            "a100": {"instanceType": "gd-8xa100-i128", "nodes": nodes * queues},
         },
-        "cohorts": {f"division-{number // QUEUES_PER_COHORT}": {} for number in range(queues)},
+        "cohorts": {f"division-{number // per_cohort}": {} for number in range(queues)},
         "queues": {
             f"team-{number}": {
                 "namespaces": [f"team-{number}"],
-                "cohort": f"division-{number // QUEUES_PER_COHORT}",
-                "quota": dict.fromkeys(POOLS, "1 nodes"),
-                "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"},
+                "cohort": f"division-{number // per_cohort}",
+                "quota": dict.fromkeys(POOLS, f"{nodes} nodes"),
+                "preemption": preemption.copy() if preempts else dict.fromkeys(preemption, "Never"),
             }
             for number in range(queues)
         },
     }
     if fair_sharing:
         spec["kueue"] = {"fairSharing": True}
-    (root / "environments").mkdir(parents=True)
+    (root / "environments").mkdir(parents=True, exist_ok=True)
     (root / "environments/cluster.yaml").write_text(yaml.safe_dump(spec))
 
 
