@@ -7,13 +7,16 @@ from bisect import insort
 from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from apportion.cluster.queues import Holder, Quota
 from apportion.cluster.quota import QuotaTree, kept_back
 from apportion.cluster.requests import whole
 from apportion.kube.fields import dig
 from apportion.kube.quantity import UNIT, Quantity, Resources, parse
+
+if TYPE_CHECKING:
+    from apportion.cluster.loop.workloads import Workload
 
 Pair = tuple[str, str]  # a flavor and a resource
 Usage = list[tuple["Account", Quantity]]  # amounts in one queue's accounts, each account once
@@ -89,10 +92,10 @@ class Node:
         self.root, self.height = self.path[-1], tree.height(holder)
         self.children: list[Node] = []
         self.accounts: dict[Pair, Account] = {}
-        self.candidates: dict[frozenset[Pair], Any] = {}  # see `victims._lent_out`
+        self.candidates: dict[frozenset[Pair], Any] = {}  # what searches for victims share, by what is contested
         self.scarce: list[Account] = []  # a cohort's accounts that have been too short for some member
         self.settled_share = 0.0  # by what runs
-        self.shares_without: dict[object, float] = {}  # the same less one workload, see `fair_victims`
+        self._shares_without: dict[Workload, float] = {}
         self.borrowers: list[Node] = []  # the children that borrow, with the highest share last
         self._unranked: dict[Node, None] = {}  # the children whose usage has changed since they were ranked
         weight = dig(holder.spec, "fairSharing", "weight")
@@ -122,11 +125,27 @@ class Node:
             if account.used > account.quota and account.is_listed:
                 resource = account.pair[1]
                 borrowed[resource] = borrowed.get(resource, 0) + account.used - account.quota
-        largest, lendable = 0.0, self.parent.lendable
+        largest = 0.0
         for resource, amount in borrowed.items():
-            if lendable.get(resource):
-                largest = max(largest, amount * 1000 / lendable[resource])
-        return largest / self.weight
+            if (share := self.share_of(resource, amount)) > largest:
+                largest = share
+        return largest
+
+    def share_of(self, resource: str, borrowed: Quantity) -> float:
+        lendable = self.parent and self.parent.lendable.get(resource)
+        return borrowed * 1000 / lendable / self.weight if lendable else 0.0
+
+    def share_without(self, usage: Usage) -> float:
+        refund(usage)
+        share = self.share()
+        charge(usage)
+        return share
+
+    def settled_share_without(self, workload: "Workload") -> float:
+        """The same for a running workload, remembered. Nothing below may have changed since the ranking."""
+        if workload not in self._shares_without:
+            self._shares_without[workload] = self.share_without(workload.charges)
+        return self._shares_without[workload]
 
     def rank_members(self) -> None:
         """Bring `settled_share` and `borrowers` up to date below. No search may be under way."""
@@ -134,7 +153,7 @@ class Node:
             member, _ = self._unranked.popitem()
             member.rank_members()
             member.settled_share = member.share()
-            member.shares_without.clear()
+            member._shares_without.clear()
             if member in self.borrowers:
                 self.borrowers.remove(member)
             if member.settled_share or member.borrows(member.accounts):

@@ -3,10 +3,10 @@
 Follows `fairPreemptions` in pkg/scheduler/preemption/preemption.go, and fairsharing/, of Kueue 0.19.2.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 
-from apportion.cluster.loop.accounts import Node, charge, refund
+from apportion.cluster.loop.accounts import Node, Pair, charge, refund
 from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.victims import Claim, fewest, restore
 from apportion.cluster.loop.workloads import Workload
@@ -14,12 +14,14 @@ from apportion.cluster.loop.workloads import Workload
 FINAL_SHARE = "LessThanOrEqualToFinalShare"
 INITIAL_SHARE = "LessThanInitialShare"
 
-_Member = tuple[float, tuple[object, ...], Node]  # behind its negated share, and what breaks a tie
+_Member = tuple[float, int, object, Node]  # see `_member`
 
 
 def fair_victims(claim: Claim, strategies: Sequence[str]) -> list[Workload]:
     """The workloads to evict; none if the strategies do not allow enough."""
     claim.queue.root.rank_members()
+    for cohort in claim.queue.path[1:]:
+        _settled_members(cohort, claim.contested)  # before the claim is in their accounts
     search = _Search(claim)
     charge(claim.usage)  # shares are compared as if the preemptor ran
     found = search.first_pass(strategies[0]) or (len(strategies) > 1 and search.second_pass())
@@ -47,7 +49,7 @@ class _Search:
         own = self._own
         within_quota = not own.borrows(self._claim.contested)
         self._lines[own] = self._claim.own_candidates()[::-1]
-        for queue in self._by_share(self._top, own.path, with_borrowers=True):
+        for queue in self._by_share(self._top, self._borrowers_and_own):
             if queue is own or within_quota:
                 victim: Workload | None = self._lines[queue].pop()
             elif self._outweighs_all(queue):
@@ -63,8 +65,7 @@ class _Search:
         if not self._set_aside:
             return False
         self._lines = self._set_aside
-        branches = list({node: None for queue in self._lines for node in queue.path})
-        for queue in self._by_share(self._top, branches, with_borrowers=False):
+        for queue in self._by_share(self._top, self._spared):
             ours, theirs = self._sides(queue)
             victim = self._lines[queue].pop()
             if self._share(ours) < self._share(theirs) and self._take(victim):
@@ -95,10 +96,11 @@ class _Search:
     def _take(self, victim: Workload) -> bool:
         """Add a victim, and say whether the preemptor, whose usage is in the accounts, now fits."""
         assert victim.home
+        first_loss = None if victim.home in self._shares else victim.home.settled_share_without(victim)
         refund(victim.charges)
         self.victims.append(victim)
-        for node in victim.home.path:
-            self._shares[node] = None if node in self._shares else node.shares_without.get(victim)
+        self._shares.update(dict.fromkeys(victim.home.path))
+        self._shares[victim.home] = first_loss
         return all(account.available() >= 0 for account, amount in self._claim.usage if amount)
 
     def _share(self, node: Node) -> float:
@@ -108,13 +110,9 @@ class _Search:
         return share
 
     def _share_without(self, node: Node, workload: Workload) -> float:
-        """Searches share the answer as long as nothing else has changed below the node."""
-        known = {} if node in self._shares else node.shares_without
-        if workload not in known:
-            refund(workload.charges)
-            known[workload] = node.share()
-            charge(workload.charges)
-        return known[workload]
+        if node in self._shares:
+            return node.share_without(workload.charges)
+        return node.settled_share_without(workload)
 
     def _sides(self, queue: Node) -> tuple[Node, Node]:
         """The two children of the lowest common cohort: on the preemptor's side, and on another queue's."""
@@ -123,50 +121,78 @@ class _Search:
             depth -= 1
         return self._own.path[depth], queue.path[depth]
 
-    def _by_share(self, node: Node, branches: list[Node], with_borrowers: bool) -> Iterator[Node]:
-        """The queue below a node to take from next, again and again, until none has candidates.
-
-        It looks at the members that are in `branches`. The others that borrow are already in the order
-        of their shares, so each is looked at only once it could be the highest.
-        """
-        if not node.children:
-            while self._lines[node]:
+    def _by_share(self, node: Node, members_of: Callable[[Node], list[_Member]]) -> Iterator[Node]:
+        """The queue below a node to take from next, again and again, until none has candidates."""
+        if isinstance(node, QueueState):
+            while self._line(node):
                 yield node
             return
-        heap: list[_Member] = []
-        for member in branches:
-            if member.parent is node:
-                self._enter(heap, member)
-        unseen = node.borrowers.copy() if with_borrowers else []
+        heap = members_of(node)
         below: dict[Node, Iterator[Node]] = {}
-        while True:
-            while unseen and (not heap or unseen[-1].settled_share >= -heap[0][0]):
-                if (member := unseen.pop()) not in branches:
-                    self._enter(heap, member)
-            if not heap:
-                return
+        while heap:
             member = heappop(heap)[-1]
-            queue: Node | None = member
-            if member.children:
-                if member not in below:
-                    below[member] = self._by_share(member, branches, with_borrowers)
-                queue = next(below[member], None)
+            queue: Node | None
+            if isinstance(member, QueueState):
+                queue = member if self._line(member) else None
+            else:
+                queue = next(below.setdefault(member, self._by_share(member, members_of)), None)
             if queue:
                 yield queue
                 self._enter(heap, member)
 
-    def _enter(self, heap: list[_Member], member: Node) -> None:
-        """Put a member among those of its cohort to take from, unless it has nothing to give.
+    def _borrowers_and_own(self, cohort: Node) -> list[_Member]:
+        """A heap of a cohort's members for the first pass. The preemptor's side has a new share."""
+        members = _settled_members(cohort, self._claim.contested)
+        if cohort not in self._own.path:
+            return list(members.values())
+        ours, others = self._own.path[self._own.path.index(cohort) - 1], members.copy()
+        others.pop(ours, None)
+        heap = list(others.values())
+        self._enter(heap, ours)
+        return heap
 
-        A cohort wins a tie with a queue. Between queues, that whose next victim sorts first wins.
-        """
-        tie: tuple[object, ...] = False, member.name
-        if isinstance(member, QueueState):
-            if member not in self._lines:
-                self._lines[member] = self._claim.candidates_in(member)[::-1]
-            if not (line := self._lines[member]):
-                return
-            tie = True, member is self._own, line[-1].victim_rank
+    def _spared(self, cohort: Node) -> list[_Member]:
+        """A heap of a cohort's members for the second pass."""
+        heap: list[_Member] = []
+        for member in {node for queue in self._set_aside for node in queue.path if node.parent is cohort}:
+            self._enter(heap, member)
+        return heap
+
+    def _line(self, queue: QueueState) -> list[Workload]:
+        if queue not in self._lines:
+            holding = queue.holding(self._claim.contested)
+            self._lines[queue] = list(self._claim.allowed(self._own.reclaim, holding))[::-1]
+        return self._lines[queue]
+
+    def _enter(self, heap: list[_Member], member: Node) -> None:
+        """Put a member among those of its cohort to take from, unless it has nothing to give."""
+        line = self._lines.get(member)
+        if not (line or member.children):
+            return
         share = self._share(member)
         if share or member in self._own.path or member.borrows(member.accounts):
-            heappush(heap, (-share, tie, member))
+            heappush(heap, _member(member, share, line[-1] if line else None, member is self._own))
+
+
+def _member(node: Node, share: float, candidate: Workload | None, is_own: bool = False) -> _Member:
+    """A cohort, or a queue with its next candidate, behind the keys that order it. The highest share is first.
+
+    A cohort wins a tie with a queue. Between queues, that whose candidate sorts first wins.
+    """
+    if candidate is None:
+        return -share, 0, node.name, node
+    return -share, 2 if is_own else 1, candidate.victim_rank, node
+
+
+def _settled_members(cohort: Node, contested: frozenset[Pair]) -> dict[Node, _Member]:
+    """The members of a cohort that may have candidates, in order. Searches share it until usage changes."""
+    if contested not in cohort.candidates:
+        members = []
+        for node in cohort.borrowers:
+            if not isinstance(node, QueueState):
+                members.append(_member(node, node.settled_share, None))
+            elif node.borrows(contested) and (candidates := node.holding(contested)):
+                members.append(_member(node, node.settled_share, candidates[0]))
+        cohort.candidates[contested] = {member[-1]: member for member in sorted(members)}
+    found: dict[Node, _Member] = cohort.candidates[contested]
+    return found

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from apportion.cluster.loop.accounts import UNLIMITED, Account, Node
 from apportion.cluster.loop.asks import Demands
 from apportion.cluster.loop.queues import QueueState
+from apportion.cluster.requests import whole
 from apportion.kube.quantity import Quantity
 
 _ROUNDING = 1 + 1e-9  # shares are floats
@@ -22,7 +23,8 @@ class Offer(NamedTuple):
 
     unused: Quantity
     reclaimable: Quantity  # that, or what it could take back from the branches beside and above it
-    share: float  # what a member of weight 1 could borrow before its share is the highest
+    highest_share: float = 0.0  # of its members, under fair sharing
+    yielded_share: float = 0.0  # the highest with which a member could evict another's work on this flavor
 
 
 class Prospects:
@@ -65,12 +67,14 @@ class Prospects:
         own = account.quota - account.used
         if account.parent is None:
             return own
-        unused, reclaimable, share = self._offers.get(account.parent) or self._offer(account.parent)
+        unused, reclaimable, highest_share, yielded_share = self._offers.get(account.parent) or self._offer(account.parent)
         kept = account.kept - account.used if account.kept > account.used else 0
         if queue.reclaim == "Never":
             return kept + unused
-        if self._fair_sharing:
-            own += max(0, int(share * queue.weight) - _borrowed_elsewhere(queue, account))
+        if self._fair_sharing and queue.spans_flavors:
+            own += _borrowed_at(highest_share, account)
+        elif self._fair_sharing:
+            own += max(0, _borrowed_at(yielded_share, account) - _borrowed_elsewhere(account))
         elif queue.borrows_within_cohort:
             return UNLIMITED
         return own if own > kept + reclaimable else kept + reclaimable
@@ -78,32 +82,44 @@ class Prospects:
     def _offer(self, account: Account) -> Offer:
         if account not in self._offers:
             unused = account.available()
-            share = _borrowed_at_highest_share(account) if self._fair_sharing else 0
-            self._offers[account] = Offer(unused, max(unused, self._reclaimable(account)), share)
+            shares = _shares_offered(account) if self._fair_sharing else ()
+            self._offers[account] = Offer(unused, max(unused, self._reclaimable(account)), *shares)
         return self._offers[account]
 
     def _reclaimable(self, account: Account) -> Quantity:
         """The most that a cohort could take back from the branches beside it or beside a cohort above."""
         if account.parent is None:
             return -UNLIMITED
-        own = account.quota - account.used + int(self._offer(account.parent).share * account.node.weight)
+        own = account.quota - account.used + _borrowed_at(self._offer(account.parent).highest_share, account)
         return max(own, max(0, account.kept - account.used) + self._reclaimable(account.parent))
 
 
-def _borrowed_elsewhere(queue: QueueState, account: Account) -> Quantity:
-    """What a queue borrows of the same resource on other flavors, if no victim could lower that."""
-    if queue.spans_flavors:
-        return 0
+def _borrowed_elsewhere(account: Account) -> Quantity:
+    """What an account's queue borrows of the same resource on other flavors."""
     resource, total = account.pair[1], 0
-    for other in queue.accounts.values():
+    for other in account.node.accounts.values():
         if other.used > other.quota and other.pair[1] == resource and other.is_listed and other is not account:
             total += other.used - other.quota
     return total
 
 
-def _borrowed_at_highest_share(account: Account) -> float:
-    """How much a member of weight 1 borrows of a cohort's resource if its share equals the highest."""
-    cohort = account.node
+def _borrowed_at(share: float, account: Account) -> Quantity:
+    """The most that a queue or cohort can borrow of an account's resource, and have no more than a share."""
+    node, resource = account.node, account.pair[1]
+    if not share or not node.parent:
+        return 0
+    amount = int(share * node.weight * node.parent.lendable.get(resource, 0) / 1000 * _ROUNDING)
+    amount = -whole(resource, -amount)  # rounded down to what Kueue counts
+    return amount - 1 if node.share_of(resource, amount) > share else amount
+
+
+def _shares_offered(account: Account) -> tuple[float, float]:
+    """The `highest_share` and the `yielded_share` of a cohort's account."""
+    cohort, yielded = account.node, 0.0
     cohort.rank_members()
-    highest = cohort.borrowers[-1].settled_share if cohort.borrowers else 0
-    return highest * cohort.lendable.get(account.pair[1], 0) / 1000 * _ROUNDING
+    for member in reversed(cohort.borrowers):
+        if member.settled_share <= yielded:
+            break
+        share = member.yields_to(account.pair[0]) if isinstance(member, QueueState) else member.settled_share
+        yielded = max(yielded, share)
+    return cohort.borrowers[-1].settled_share if cohort.borrowers else 0.0, yielded

@@ -34,6 +34,7 @@ class QueueState(Node):
         self.generation = 0  # rises when a workload gives up its quota
         self.spans_flavors = False  # whether any of its workloads has held or asked for several at once
         self._holding: dict[frozenset[Pair], list[Workload]] = {}
+        self._yields_to: dict[str, float] = {}
 
         self.is_strict = queue.spec.get("queueingStrategy") == "StrictFIFO"
         preemption = queue.spec.get("preemption") or {}
@@ -66,6 +67,7 @@ class QueueState(Node):
             if held := account.by_priority.pop(workload.priority, 0) + sign * amount:
                 account.by_priority[workload.priority] = held
         self._holding.clear()
+        self._yields_to.clear()
         self.backlog.asks.forget(workload.charges)
         self.usage_changed()
 
@@ -98,3 +100,18 @@ class QueueState(Node):
                 if workload.admission and not contested.isdisjoint(workload.admission.usage)
             ]
         return self._holding[contested]
+
+    def yields_to(self, flavor: str) -> float:
+        """The highest share with which a queue beside it could evict its work on a flavor; 0 if none could.
+
+        An equal share is enough only for a victim without which this queue's share is no lower.
+        """
+        if flavor not in self._yields_to:
+            pairs = frozenset(pair for pair in self.accounts if pair[0] == flavor)
+            highest = 0.0
+            if self.borrows(pairs):
+                highest = math.nextafter(self.settled_share, 0)
+                if any(self.settled_share_without(each) > highest for each in self.holding(pairs)):
+                    highest = self.settled_share
+            self._yields_to[flavor] = highest
+        return self._yields_to[flavor]

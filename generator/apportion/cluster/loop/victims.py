@@ -34,12 +34,6 @@ class Claim(NamedTuple):
     def own_candidates(self) -> list[Workload]:
         return list(self.allowed(self.queue.within_queue, self.queue.holding(self.contested)))
 
-    def candidates_in(self, other: QueueState) -> list[Workload]:
-        """The candidates of another queue, which has some only if it borrows something contested."""
-        if not other.borrows(self.contested):
-            return []
-        return list(self.allowed(self.queue.reclaim, other.holding(self.contested)))
-
     def allowed(self, policy: str, running: Iterable[Workload]) -> Iterator[Workload]:
         """The workloads that a policy lets the preemptor evict. `running` is lowest priority first."""
         if policy == "Never":
