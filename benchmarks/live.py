@@ -48,7 +48,9 @@ def write_snapshot(
     file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects + items}))
 
 
-def _workload(cluster: Cluster, local: LocalQueue, number: int, chance: random.Random, all_differ: bool) -> Json:
+def _workload(
+    cluster: Cluster, local: LocalQueue, number: int, chance: random.Random, all_differ: bool
+) -> Json:
     """With only the fields that `snapshot` keeps, so that parsing it is as quick as it can be."""
     quotas = cluster.queues[local.queue].quotas.values()
     device = min((resource for quota in quotas for resource in quota), key=gpus_first)

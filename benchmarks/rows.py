@@ -174,11 +174,19 @@ def cascade(bench: Bench) -> Iterator[Line]:
         changed = committed_copy(root, "changed")
         write_spec(changed, queues, fair_sharing, per_cohort=queues, nodes=4)
         run(apportion(changed, "render"))
-        yield from _live(bench, root, changed, "cluster", ["--queue=team-0", "--in=cluster"], name, all_differ)
+        yield from _live(
+            bench, root, changed, "cluster", ["--queue=team-0", "--in=cluster"], name, all_differ
+        )
 
 
 def _live(
-    bench: Bench, root: Path, changed: Path, environment: str, where: list[str], case: str, all_differ: bool = False
+    bench: Bench,
+    root: Path,
+    changed: Path,
+    environment: str,
+    where: list[str],
+    case: str,
+    all_differ: bool = False,
 ) -> Iterator[Line]:
     """`place` and `diff` in a changed copy of a repository, with a snapshot from before the change."""
     from benchmarks.live import write_snapshot

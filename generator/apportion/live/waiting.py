@@ -164,10 +164,7 @@ def _by_changing_the_job(
     if len(workload.pod_sets) == 1 and not (queue.is_strict and ahead):
         elastic = structs.replace(workload, pod_sets=[structs.replace(workload.pod_sets[0], least=1)])
         smaller = state.shape_of(elastic)
-        if (
-            isinstance(smaller, Shape)
-            and (found := state.nominator.nominate(elastic, smaller)).can_act
-        ):
+        if isinstance(smaller, Shape) and (found := state.nominator.nominate(elastic, smaller)).can_act:
             how = ", by evicting others" if found.victims else ""
             yield f"now with {plural(found.shape.counts[0], 'pod')} instead of {shape.counts[0]}{how}"
 

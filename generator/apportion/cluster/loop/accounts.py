@@ -34,7 +34,7 @@ class Account:
         limits = node.holder.quotas.get(flavor, {}).get(resource) or Quota(0)
         quota = node.tree.subtree_quota(node.holder, flavor, resource)
         self.node, self.pair, self.parent = node, pair, parent
-        self.height = node.height
+        self.height = node.tree.height(node.holder)
         self.is_listed = quota is not None  # a running workload may hold a flavor that its queue has lost
         self.quota = whole(resource, quota or 0)  # nominal quota; for a cohort, with what its members lend
         self.kept = kept_back(self.quota, limits)
@@ -89,10 +89,12 @@ class Node:
     def __init__(self, holder: Holder, parent: "Node | None", tree: QuotaTree) -> None:
         self.name, self.holder, self.parent, self.tree = holder.name, holder, parent, tree
         self.path: list[Node] = [self, *parent.path] if parent else [self]  # up to the root
-        self.root, self.height = self.path[-1], tree.height(holder)
+        self.root = self.path[-1]
         self.children: list[Node] = []
         self.accounts: dict[Pair, Account] = {}
-        self.candidates: dict[frozenset[Pair], Any] = {}  # what searches for victims share, by what is contested
+        self.candidates: dict[
+            frozenset[Pair], Any
+        ] = {}  # what searches for victims share, by what is contested
         self.scarce: list[Account] = []  # a cohort's accounts that have been too short for some member
         self.settled_share = 0.0  # by what runs
         self._shares_without: dict[Workload, float] = {}
@@ -193,10 +195,19 @@ def fits(usage: Usage) -> bool:
     return True
 
 
+def is_within_quota(usage: Usage) -> bool:
+    for account, amount in usage:  # noqa: SIM110
+        if account.used + amount > account.quota:
+            return False
+    return True
+
+
 def borrowing_level(usage: Usage) -> int:
     """The highest borrowing level of these amounts."""
     highest = 0
     for account, amount in usage:
-        if account.used + amount > account.quota and highest < account.node.root.height:
+        if account.used + amount > account.quota:
+            if account.parent and not account.parent.parent:
+                return account.parent.height
             highest = max(highest, account.borrowing_level(amount)[0])
     return highest

@@ -5,7 +5,8 @@ Follows pkg/cache/queue/cluster_queue.go of Kueue 0.19.2.
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from apportion.cluster.loop.asks import Asks, Demands
 from apportion.cluster.loop.workloads import Workload
@@ -13,8 +14,7 @@ from apportion.cluster.loop.workloads import Workload
 Entry = tuple[bool, int, float, str, int, Workload]  # a waiting workload, behind the keys that order it
 
 
-
-class Scan(NamedTuple):
+class Scan(Struct):
     """Where a workload's last scan of the flavors stopped, short of the last one."""
 
     resume: tuple[int, ...]  # for each demand, the flavor at which the next scan starts

@@ -48,7 +48,7 @@ class _Search:
         """Take victims until the preemptor fits, and say whether it does."""
         own = self._own
         within_quota = not own.borrows(self._claim.contested)
-        self._lines[own] = self._claim.own_candidates()[::-1]
+        self._line(own)
         for queue in self._by_share(self._top, self._borrowers_and_own):
             if queue is own or within_quota:
                 victim: Workload | None = self._lines[queue].pop()
@@ -160,8 +160,7 @@ class _Search:
 
     def _line(self, queue: QueueState) -> list[Workload]:
         if queue not in self._lines:
-            holding = queue.holding(self._claim.contested)
-            self._lines[queue] = list(self._claim.allowed(self._own.reclaim, holding))[::-1]
+            self._lines[queue] = self._claim.candidates_in(queue)[::-1]
         return self._lines[queue]
 
     def _enter(self, heap: list[_Member], member: Node) -> None:

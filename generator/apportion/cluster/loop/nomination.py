@@ -112,7 +112,9 @@ class Nominator:
             nomination.victims = self._victims(Claim(workload, queue, nomination.usage, nomination.contested))
         return nomination
 
-    def _scan(self, nomination: Nomination, demand: Demand, start: int, only_fits: bool) -> tuple[_Verdict | None, int]:
+    def _scan(
+        self, nomination: Nomination, demand: Demand, start: int, only_fits: bool
+    ) -> tuple[_Verdict | None, int]:
         """The flavor for a demand, by the queue's `flavorFungibility`, and where the next scan starts."""
         queue, best = nomination.queue, None
         for index in range(start, len(demand.options)):
@@ -187,7 +189,9 @@ class Nominator:
         if claim.queue.within_queue == claim.queue.reclaim == "Never" or not claim.workload.may_preempt:
             return []
         for account, amount in claim.usage:
-            if self.prospects.is_out_of_reach(claim.queue, account, amount, claim.workload.priority):
+            if account.pair in claim.contested and self.prospects.is_out_of_reach(
+                claim.queue, account, amount, claim.workload.priority
+            ):
                 return []
         if self._strategies:
             return fair_victims(claim, self._strategies)

@@ -67,7 +67,9 @@ class Prospects:
         own = account.quota - account.used
         if account.parent is None:
             return own
-        unused, reclaimable, highest_share, yielded_share = self._offers.get(account.parent) or self._offer(account.parent)
+        unused, reclaimable, highest_share, yielded_share = self._offers.get(account.parent) or self._offer(
+            account.parent
+        )
         kept = account.kept - account.used if account.kept > account.used else 0
         if queue.reclaim == "Never":
             return kept + unused
@@ -98,7 +100,12 @@ def _borrowed_elsewhere(account: Account) -> Quantity:
     """What an account's queue borrows of the same resource on other flavors."""
     resource, total = account.pair[1], 0
     for other in account.node.accounts.values():
-        if other.used > other.quota and other.pair[1] == resource and other.is_listed and other is not account:
+        if (
+            other.used > other.quota
+            and other.pair[1] == resource
+            and other.is_listed
+            and other is not account
+        ):
             total += other.used - other.quota
     return total
 

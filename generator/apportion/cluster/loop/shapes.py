@@ -163,9 +163,11 @@ class Shape:
 
     def _option(self, parts: list[Part], group: ResourceGroup, name: str, amounts: Resources) -> Option:
         flavor = self._cluster.flavors[name]
-        objections = (why for part in parts for why in self._objections(part.pod_set, group, flavor, amounts))
         usage = [(self.queue.account((name, resource)), amount) for resource, amount in amounts.items()]
-        return Option(name, usage, next(objections, None))
+        for part in parts:
+            for objection in self._objections(part.pod_set, group, flavor, amounts):
+                return Option(name, usage, objection)
+        return Option(name, usage, None)
 
     def _asks_for_topology(self, pod_set: PodSet) -> bool:
         asks = not pod_set.annotations.keys().isdisjoint(_TOPOLOGY_REQUESTS)
@@ -183,9 +185,13 @@ class Shape:
                 yield f"its topology {flavor.topology} has no level {level}"
         elif flavor.topology and not self._only_topologies:
             yield "it takes only jobs that ask for a topology, as other pools of the queue have none"
-        if taints := repelling(flavor.taints, (pod_set.spec.get("tolerations") or []) + flavor.tolerations):
+        tolerations = (pod_set.spec.get("tolerations") or []) + flavor.tolerations
+        if flavor.taints and (taints := repelling(flavor.taints, tolerations)):
             yield f"the job does not tolerate {listing(map(spell_taint, taints))}"
-        if unmet := _unmet_requirements(pod_set.spec, flavor, self._relevant_keys(group, flavor)):
+        selects_nodes = "nodeSelector" in pod_set.spec or "affinity" in pod_set.spec
+        if selects_nodes and (
+            unmet := _unmet_requirements(pod_set.spec, flavor, self._relevant_keys(group, flavor))
+        ):
             yield f"its labels do not meet {listing(map(spell_requirement, unmet))}"
 
     def _relevant_keys(self, group: ResourceGroup, flavor: Flavor) -> set[str]:

@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from heapq import merge
 from itertools import chain, takewhile, tee
-from typing import NamedTuple
 
-from apportion.cluster.loop.accounts import Node, Pair, Usage, charge, fits, refund
+from msgspec import Struct
+
+from apportion.cluster.loop.accounts import Node, Pair, Usage, charge, fits, is_within_quota, refund
 from apportion.cluster.loop.queues import QueueState, by_victim_rank
 from apportion.cluster.loop.workloads import Workload
 
 
-class Claim(NamedTuple):
+class Claim(Struct):
     """What a workload needs and cannot have without evicting others."""
 
     workload: Workload
@@ -26,13 +27,18 @@ class Claim(NamedTuple):
         return fits(self.usage)
 
     def is_within_quota(self) -> bool:
-        return all(account.used + amount <= account.quota for account, amount in self.usage)
+        return is_within_quota(self.usage)
 
     def fits_own_quota(self) -> bool:
         return self.is_within_quota() and self.fits()
 
     def own_candidates(self) -> list[Workload]:
-        return list(self.allowed(self.queue.within_queue, self.queue.holding(self.contested)))
+        return self.candidates_in(self.queue)
+
+    def candidates_in(self, queue: QueueState) -> list[Workload]:
+        policy = self.queue.within_queue if queue is self.queue else self.queue.reclaim
+        holding = queue.holding(self.contested)
+        return holding if policy == "Any" else list(self.allowed(policy, holding))
 
     def allowed(self, policy: str, running: Iterable[Workload]) -> Iterator[Workload]:
         """The workloads that a policy lets the preemptor evict. `running` is lowest priority first."""
@@ -133,7 +139,7 @@ def _sides(claim: Claim) -> tuple[list[Node], list[Node]]:
         return by_right, others
     has_right, remaining = False, claim.usage
     for side in claim.queue.path[:-1]:
-        has_right = has_right or all(account.used + amount <= account.quota for account, amount in remaining)
+        has_right = has_right or is_within_quota(remaining)
         if any(_beside(claim, side)):
             (by_right if has_right else others).append(side)
         if side.parent is not side.root:
