@@ -50,7 +50,9 @@ class PullRequest:
     def cancelled_run(self):
         self.api.start_run(self.repo.git("rev-parse", "HEAD"))
 
-    def check(self, action="synchronize", event="pull_request", environments=None, live="", **payload):
+    def check(
+        self, action="synchronize", event="pull_request", environments=None, live="", trace="", **payload
+    ):
         pull = {
             "number": 7,
             "head": {"sha": self.repo.git("rev-parse", "HEAD"), "ref": "topic", "repo": REPOSITORY},
@@ -62,7 +64,7 @@ class PullRequest:
         (self.temp / "summary.md").write_text("")
         definition = yaml.safe_load((self.action / "action.yaml").read_text())
         contexts = {f"inputs.{name}": entry["default"] for name, entry in definition["inputs"].items()}
-        contexts["inputs.live"] = str(live)
+        contexts |= {"inputs.live": str(live), "inputs.trace": str(trace)}
         contexts |= {"github.token": TOKEN} | ({"inputs.environments": environments} if environments else {})
         variables = {
             "GITHUB_ACTION_PATH": str(self.action),
@@ -234,6 +236,15 @@ def test_a_snapshot_from_an_earlier_step_names_the_jobs_in_the_comment(pull):
     assert "Job/research/train" in (pull.temp / "summary.md").read_text()
     assert pull.check(live=pull.temp / "never-taken.json") == 1
     assert "No snapshot was taken" in (pull.temp / "summary.md").read_text()
+
+
+def test_a_trace_is_replayed_under_both_sides_in_the_comment(pull):
+    (pull.temp / "jobs.csv").write_text("queue,submitted,duration,nvidia.com/gpu\nresearch,0,3600,8\n")
+    pull.push(spec(research=4))
+    pull.check(trace=pull.temp / "jobs.csv")
+    assert "| research | 1 | 0 → 1 |" in pull.summary
+    assert pull.check(trace=pull.temp / "never-fetched.csv") == 0
+    assert "no past jobs were replayed" in pull.summary
 
 
 def test_a_pull_request_skips_what_it_cannot_reach_and_main_does_not(pull):

@@ -13,6 +13,11 @@ inputs:
       A snapshot that an earlier step wrote, or a folder that holds ENV.json for each environment.
       The comment then names the jobs that the change evicts, strands or starts.
     default: ""
+  trace:
+    description: >-
+      Past jobs, as a CSV, a dump or a folder of those. The comment then shows their waits, evictions
+      and lost GPU hours under both sides of the change.
+    default: ""
 
 runs:
   using: composite
@@ -45,5 +50,6 @@ runs:
         ENVIRONMENTS: ${{ inputs.environments }}
         LABEL: ${{ inputs.label }}
         LIVE: ${{ inputs.live }}
+        TRACE: ${{ inputs.trace }}
         GITHUB_TOKEN: ${{ github.token }}
       run: PATH="$RUNNER_TEMP/apportion/bin:$PATH" python "$GITHUB_ACTION_PATH/check.py"

@@ -18,7 +18,7 @@ TOKEN = os.environ.pop("GITHUB_TOKEN")  # the tool reads untrusted files and has
 ENVIRONMENTS = os.environ["ENVIRONMENTS"].split()
 OUTPUT = [f"out/{name}" for name in ENVIRONMENTS] or ["out"]
 LABEL = os.environ["LABEL"]
-LIVE = os.environ["LIVE"]
+LIVE, TRACE = os.environ["LIVE"], os.environ["TRACE"]
 # Each shard of a fleet finds its own comment by this first line.
 MARKER = f"<!-- apportion {hashlib.sha256(' '.join(ENVIRONMENTS).encode()).hexdigest()[:8]} -->\n"
 AUTHOR = "github-actions[bot]"
@@ -109,20 +109,24 @@ def check_change(base: str, allowed: bool) -> tuple[int, str]:
     options = [f"--base={base}", f"--to-allow=add the label {LABEL}"]
     if allowed:
         options.append("--allow-destructive")
-    has_snapshot = os.path.exists(LIVE)  # a fork's run has no credentials to take one with
-    if has_snapshot:
-        options.append(f"--live={LIVE}")
+    remarks = []
+    for option, path, if_missing in (
+        ("--live", LIVE, "No snapshot was taken, so this review does not know what runs now."),
+        ("--trace", TRACE, "The trace is missing, so no past jobs were replayed."),
+    ):
+        if os.path.exists(path):
+            options.append(f"{option}={path}")
+        elif path:  # a fork's run has no credentials to fetch it with
+            remarks.append(if_missing)
     with tempfile.TemporaryDirectory() as folder:
         comment = Path(folder, "comment.md")
         comment.touch()
         code = check(ENVIRONMENTS, *options, f"--comment={comment}")
         text = comment.read_text(encoding="utf-8")
     text = text or "apportion could not compare this change. The job's log says why.\n"
-    if LIVE and not has_snapshot:
-        text += "\nNo snapshot was taken, so this review does not know what runs now.\n"
     if allowed:
-        text += f"\nThe label `{LABEL}` allows destructive changes until the next push.\n"
-    return code, text
+        remarks.append(f"The label `{LABEL}` allows destructive changes until the next push.")
+    return code, text + "".join(f"\n{remark}\n" for remark in remarks)
 
 
 def touches(base: str, folders: list[str]) -> bool:
