@@ -182,6 +182,20 @@ def test_what_makes_an_answer_uncertain_is_said(repo):
     assert "more Workloads hold quota" in uncertainties(repo, dump(counted, running))
 
 
+def test_a_multikueue_manager_says_once_that_its_workers_load_is_left_out(repo):
+    settings = {"apiGroup": "kueue.x-k8s.io", "kind": "MultiKueueConfig", "name": "all"}
+    spec = {"controllerName": "kueue.x-k8s.io/multikueue", "parameters": settings}
+    source = {"kubeConfig": {"locationType": "Secret", "location": "east"}}
+    chain = [
+        kueue("AdmissionCheck", "dispatch", spec=spec),
+        kueue("MultiKueueConfig", "all", spec={"clusters": ["east"]}),
+        kueue("MultiKueueCluster", "east", spec={"clusterSource": source}),
+    ]
+    manager = queue("bio", 8, admissionChecksStrategy={"admissionChecks": [{"name": "dispatch"}]})
+    said = uncertainties(repo, dump(manager, chain, workload("bio/old", 1, running=True)))
+    assert said.count("queue bio sends its jobs to workers") == 1 and "admission check" not in said
+
+
 def test_an_answer_that_evicts_says_that_victims_stop_at_once(repo):
     live = dump(queue("bio", 8, **BY_PRIORITY), workload("bio/old", 8, priority=-1, running=True))
     assert now(repo, live)["outcome"] == "preempts"

@@ -127,6 +127,30 @@ def test_what_dumps_leave_open_is_assumed_and_said(repo):
     assert repo.report("simulate", "now.json", "--in", "cluster.json").rules() == ["bad-trace"]
 
 
+def test_what_makes_a_replay_uncertain_is_said(repo):
+    def topics(*objects, annotations=None):
+        ran = workload("a/train", 1, running=True)
+        ran["metadata"]["annotations"] = annotations
+        ran["status"]["conditions"].append({"type": "Finished", "status": "True"})
+        repo.write("cluster.json", dump(*objects))
+        repo.write("trace.json", dump(ran))
+        findings = repo.report("simulate", "trace.json", "--in", "cluster.json").findings
+        return [found["message"] for found in findings if found["rule"] == "uncertain-answer"]
+
+    assert topics(queue("a", 8)) == []
+    [elastic] = topics(queue("a", 8), annotations={"kueue.x-k8s.io/elastic-job": "true"})
+    assert "slice of an elastic job" in elastic and "Workload/a/job-train" in elastic
+    check = kueue("AdmissionCheck", "approval", spec={"controllerName": "example.com/approval"})
+    checks = {"admissionChecksStrategy": {"admissionChecks": [{"name": "approval"}]}}
+    [checked] = topics(queue("a", 8, **checks), check)
+    assert "admission check approval" in checked
+    assert topics(queue("a", 8), queue("b", 8, **checks), check) == []
+    topology = kueue("Topology", "racks", spec={"levels": [{"nodeLabel": "rack"}]})
+    flavor = kueue("ResourceFlavor", "h100", spec={"nodeLabels": {"pool": "h100"}, "topologyName": "racks"})
+    [racked] = topics(queue("a", 8), topology, flavor)
+    assert "has a topology" in racked
+
+
 def test_the_page_draws_use_and_backlog(repo):
     simulate(repo, [queue("a", 8)], ["a,0,100,,8", "a,0,100,,4", "<b>,0,1,,1"], "--html", "replay.html")
     page = repo.read("replay.html")

@@ -24,12 +24,7 @@ TO_ALLOW = "pass --allow-destructive"
 )
 @click.option("--allow-destructive", is_flag=True, help="Make destructive changes warnings, not errors.")
 @options.live_dumps
-@click.option(
-    "--trace",
-    metavar="TRACE",
-    type=click.Path(exists=True),
-    help="Past jobs, as a CSV, a dump or a folder of those: replay them under both sides.",
-)
+@options.trace
 @options.ignore_missing_schemas
 @folder_options.exclude
 @folder_options.schema_locations
@@ -99,7 +94,7 @@ def _folders(output: Output, folders: "Folders", paths: Sequence[str], ref: str 
     options.check_one_cluster(folders.options.live, clusters, "compare one cluster's folder")
     if any(review.assumed_versions for review in reviews):
         remarks.append(assumption())
-    _show(output, reviews, *remarks, **data)
+    _show(output, reviews, folders.options, *remarks, **data)
 
 
 def _against_base(output: Output, base: str | None, names: Sequence[str], settings: "Options") -> NoReturn:
@@ -110,7 +105,7 @@ def _against_base(output: Output, base: str | None, names: Sequence[str], settin
     chosen = options.choose(names, changes.environments)
     options.check_one_cluster(settings.live, len(chosen), "name it with --env")
     reviews, remarks = review_output(changes, chosen, settings)
-    _show(output, reviews, *remarks, base=changes.base.commit)
+    _show(output, reviews, settings, *remarks, base=changes.base.commit)
 
 
 def review_output(
@@ -137,7 +132,9 @@ def closing_text(reviews: Sequence["Review"], remarks: Sequence[str], to_allow: 
     return printable(" ".join(filter(None, remarks)))
 
 
-def _show(output: Output, reviews: Sequence["Review"], *remarks: str, **data: Any) -> NoReturn:
+def _show(
+    output: Output, reviews: Sequence["Review"], settings: "Options", *remarks: str, **data: Any
+) -> NoReturn:
     """Print the reviews in the chosen format, and exit. `remarks` close the text; `data` joins the JSON."""
     findings = list(dict.fromkeys(finding for review in reviews for finding in review.findings))
     closing = closing_text(reviews, remarks)
@@ -153,9 +150,9 @@ def _show(output: Output, reviews: Sequence["Review"], *remarks: str, **data: An
         from apportion.review.output import jobs, replay
         from apportion.review.output.data import as_data
 
-        if click.get_current_context().params["live"]:
+        if settings.live:
             data |= jobs.as_data(reviews)
-        if click.get_current_context().params["trace"]:
+        if settings.trace:
             data |= replay.as_data(reviews)
         output.finish(findings, "", **as_data(reviews), **data)
     output.exit(findings)

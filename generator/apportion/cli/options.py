@@ -30,6 +30,12 @@ live_dumps = click.option(
     type=click.Path(exists=True),
     help="A snapshot of the cluster, or a folder that holds ENV.json for each environment.",
 )
+trace = click.option(
+    "--trace",
+    metavar="TRACE",
+    type=click.Path(exists=True),
+    help="Past jobs, as a CSV, a dump or a folder of those: replay them under both sides.",
+)
 environments = click.option(
     "--env",
     "names",
@@ -38,6 +44,18 @@ environments = click.option(
     shell_complete=completion.environment,
     help="Only this environment of out/. Repeatable.",
 )
+
+
+def places(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """`--in`, which names the configuration that jobs meet. See `cluster_paths`."""
+    return click.option(
+        "--in",
+        "places",
+        metavar="ENV_OR_PATH",
+        shell_complete=completion.environment_or_path,
+        multiple=True,
+        help=help,
+    )
 
 
 def reporting(
@@ -89,6 +107,23 @@ def check_one_cluster(live: str | None, clusters: int, how_to_choose: str) -> No
 def is_path(argument: str, environments: Collection[str]) -> bool:
     """Whether an ENV_OR_PATH argument is a path. An environment wins over a file of the same name."""
     return argument not in environments and (argument == "-" or os.path.exists(argument))
+
+
+def cluster_paths(places: tuple[str, ...]) -> list[str]:
+    """The files and folders that `--in` stands for."""
+    from apportion.pipeline.inputs import rendered_environments
+    from apportion.spec.repository import OUT
+
+    known = rendered_environments()
+    if not places and len(known) != 1:
+        raise click.UsageError("say which cluster with --in")
+    paths = []
+    for place in places or known:
+        if is_path(place, known):
+            paths.append(place)
+        else:
+            paths.append(f"{OUT}/{choose([place], known)[0]}")
+    return paths
 
 
 def choose(names: Sequence[str], known: Collection[str]) -> list[str]:

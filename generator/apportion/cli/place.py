@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from apportion.cli import completion, folder_options, options
+from apportion.cli import folder_options, options
 from apportion.cli.output import Output
 from apportion.kube.words import printable
 
@@ -41,13 +41,8 @@ def _requests(ctx: click.Context, param: click.Parameter, values: tuple[str, ...
 
 @click.command("place")
 @click.argument("paths", metavar="[JOB]...", nargs=-1, type=options.input_path)
-@click.option(
-    "--in",
-    "places",
-    metavar="ENV_OR_PATH",
-    shell_complete=completion.environment_or_path,
-    multiple=True,
-    help="Environments of out/, `all`, or files and folders of manifests. Optional if out/ has only one.",
+@options.places(
+    "Environments of out/, `all`, or files and folders of manifests. Optional if out/ has only one."
 )
 @click.option(
     "--queue", help="A ClusterQueue, LocalQueue or other scheduler's queue, in place of a job's own."
@@ -146,7 +141,7 @@ def command(
 
     read = None
     if places or not live:
-        read = inputs.read_paths(cluster_paths(places), context_file, exclude, schema_locations)
+        read = inputs.read_paths(options.cluster_paths(places), context_file, exclude, schema_locations)
     if live:
         from apportion.cli.place_live import LiveCluster
 
@@ -192,24 +187,7 @@ def _paths_by_environment(places: tuple[str, ...]) -> dict[str, list[str]]:
         names, others = known, [place for place in others if place != "all"]
     elif len(set(names)) < 2:
         return {}
-    return {name: cluster_paths((name, *others)) for name in names}
-
-
-def cluster_paths(places: tuple[str, ...]) -> list[str]:
-    """The files and folders that `--in` stands for."""
-    from apportion.pipeline.inputs import rendered_environments
-    from apportion.spec.repository import OUT
-
-    known = rendered_environments()
-    if not places and len(known) != 1:
-        raise click.UsageError("say which cluster with --in")
-    paths = []
-    for place in places or known:
-        if options.is_path(place, known):
-            paths.append(place)
-        else:
-            paths.append(f"{OUT}/{options.choose([place], known)[0]}")
-    return paths
+    return {name: options.cluster_paths((name, *others)) for name in names}
 
 
 def _as_text(placement: "Placement") -> str:

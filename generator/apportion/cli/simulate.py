@@ -4,20 +4,13 @@ from pathlib import Path
 
 import click
 
-from apportion.cli import completion, folder_options, options
+from apportion.cli import folder_options, options
 from apportion.cli.output import Output
 
 
 @click.command("simulate")
 @click.argument("paths", metavar="TRACE...", nargs=-1, required=True, type=options.input_path)
-@click.option(
-    "--in",
-    "places",
-    metavar="ENV_OR_PATH",
-    shell_complete=completion.environment_or_path,
-    multiple=True,
-    help="An environment in out/, or files and folders of manifests. Repeatable.",
-)
+@options.places("An environment in out/, or files and folders of manifests. Repeatable.")
 @click.option(
     "--html",
     "page_file",
@@ -47,11 +40,9 @@ def command(
     from msgspec import to_builtins
 
     from apportion.checks.omissions import left_out_of
-    from apportion.cli.place import cluster_paths
     from apportion.kube.findings import Location, Refusal, has_errors
     from apportion.kube.words import plural, printable
     from apportion.live import rules
-    from apportion.live.doubts import doubts
     from apportion.live.restore import require_kueue
     from apportion.live.trace import figures, findings, read
     from apportion.live.trace.configuration import cluster_for
@@ -66,7 +57,7 @@ def command(
         raise click.UsageError("standard input can be read only once")
     if len(set(places) & set(inputs.rendered_environments())) > 1:
         raise click.UsageError("a trace is replayed on one cluster, so name one environment with --in")
-    configured = inputs.read_paths(cluster_paths(places), context_file, exclude, schema_locations)
+    configured = inputs.read_paths(options.cluster_paths(places), context_file, exclude, schema_locations)
     name = configured.name
     if has_errors(configured.findings):
         output.finish(in_environment(name, configured.findings))
@@ -81,7 +72,7 @@ def command(
     replay = Replay(cluster, trace, "Replaying")
     queues = figures.by_queue(replay)
     total = figures.figures_of(replay.histories)
-    found = [*configured.findings, *left_out_of(cluster), *trace.findings, *doubts(cluster, queues)]
+    found = [*configured.findings, *left_out_of(cluster), *trace.findings, *findings.uncertainties(replay)]
     found += (*findings.stuck_jobs(replay, replay.histories), *findings.loops(replay))
     rows = [*queues.items(), (ALL_QUEUES, total)] if len(queues) > 1 else queues.items()
     table = figures_table((queue, [own]) for queue, own in rows)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from apportion.cluster.loop.state import Evicted, Outcome
-from apportion.cluster.queues import Queue
+from apportion.cluster.queues import MULTIKUEUE_CONTROLLER, Queue
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import dig
@@ -95,7 +95,14 @@ def _about_queues(cluster: Cluster, queues: list[Queue]) -> Iterator[tuple[str, 
             "a job that has quota there may still wait, or evict others"
         )
         yield "topology", message, ""
-    if checks := sorted({check["name"] for queue in queues for check in queue.checks}):
+    if managing := [queue.name for queue in queues if queue.name in cluster.manager_queues]:
+        message = (
+            f"queue {listing(managing)} sends its jobs to workers, and what runs there is left out: "
+            "a job that has quota here may still wait there, or evict others"
+        )
+        yield "workers", message, "ask about each worker too, with a snapshot or a trace of its own"
+    names = {check["name"] for queue in queues for check in queue.checks}
+    if checks := sorted(name for name in names if cluster.controller_of(name) != MULTIKUEUE_CONTROLLER):
         message = f"admission check {listing(checks)} is taken to pass: a job that has quota may wait for it"
         yield "checks", message, ""
     by_usage = [

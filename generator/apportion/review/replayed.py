@@ -6,11 +6,10 @@ from msgspec import structs
 
 from apportion.kube.findings import Finding, Location, Refusal
 from apportion.live import rules
-from apportion.live.doubts import doubts
 from apportion.live.restore import require_kueue
 from apportion.live.trace.configuration import cluster_for
 from apportion.live.trace.figures import by_queue, figures_of
-from apportion.live.trace.findings import loops, stuck_jobs
+from apportion.live.trace.findings import loops, stuck_jobs, uncertainties
 from apportion.live.trace.read import missing_from_folder, paths_for, read_trace
 from apportion.live.trace.replay import Replay
 from apportion.live.trace.result import Comparison, Figures
@@ -46,7 +45,7 @@ def replay_both(path: str, old: Side, new: Side, findings: list[Finding]) -> Com
         hint = "choose the trace's environment with --env, or give a folder with ENV.csv for each"
         findings.append(rules.TRACE_ASSUMES.at(Location(path), message, hint, severity="warning"))
         return None
-    findings += (*trace.findings, *_worse(before, after), *doubts(after.cluster, now))
+    findings += (*trace.findings, *_worse(before, after), *uncertainties(after))
     queues = {queue: (was.get(queue, Figures()), now.get(queue, Figures())) for queue in sorted(was | now)}
     return Comparison(queues, (figures_of(before.histories), figures_of(after.histories)))
 

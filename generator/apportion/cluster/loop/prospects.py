@@ -7,6 +7,7 @@ An amount is out of reach if its `need` is above its account's `room`. The need 
 and the room mostly on what the cohort offers, so one of the two can be kept while the other changes.
 """
 
+from itertools import count
 from typing import NamedTuple
 
 from apportion.cluster.loop.accounts import UNLIMITED, Account, Node
@@ -16,6 +17,7 @@ from apportion.cluster.requests import whole
 from apportion.kube.quantity import Quantity
 
 _ROUNDING = 1 + 1e-9  # shares are floats
+_MOST_REMEMBERED = 10_000  # situations; where jobs have many sizes, few recur
 
 
 class Offer(NamedTuple):
@@ -34,6 +36,7 @@ class Prospects:
         self._fair_sharing = fair_sharing
         self._offers: dict[Account, Offer] = {}
         self._situations: dict[tuple[Offer, ...], int] = {}  # a number for each set of scarce offers so far
+        self._numbers = count()
         self._situation_of: dict[Node, int] = {}  # by cohort
 
     def usage_changed(self) -> None:
@@ -51,6 +54,8 @@ class Prospects:
                 cohort, situation = queue.parent, self._situation(queue.parent)
             asks = queue.backlog.asks
             if situation not in asks.known:
+                if len(asks.known) > _MOST_REMEMBERED:
+                    asks.known.clear()
                 asks.known[situation] = asks.within_reach(queue, self._room)
             found.append(asks.known[situation])
         return found
@@ -58,8 +63,10 @@ class Prospects:
     def _situation(self, cohort: Node) -> int:
         """A number that is the same whenever a cohort offers the same of all that is scarce in it."""
         if cohort not in self._situation_of:
+            if len(self._situations) > _MOST_REMEMBERED:
+                self._situations.clear()
             offers = tuple(map(self._offer, cohort.scarce))
-            self._situation_of[cohort] = self._situations.setdefault(offers, len(self._situations))
+            self._situation_of[cohort] = self._situations.setdefault(offers, next(self._numbers))
         return self._situation_of[cohort]
 
     def _room(self, queue: QueueState, account: Account) -> Quantity:

@@ -7,16 +7,29 @@ from apportion.cluster.loop.state import Outcome
 from apportion.kube.findings import Finding
 from apportion.kube.words import listing, plural
 from apportion.live import rules
-from apportion.live.doubts import endless_preemption
+from apportion.live.doubts import doubts, endless_preemption
 from apportion.live.dump import duration
 from apportion.live.restore import never_starts
 from apportion.live.trace.jobs import Request
 from apportion.live.trace.replay import History, Replay
+from apportion.live.workloads import LiveWorkload
 
 ASSUMPTIONS = (
     "The replay starts on an empty cluster. A job takes as long on any pool, starts as soon as it has "
     "quota, and if evicted stops at once and starts over. Nodes and admission policies are not modelled."
 )
+
+
+def uncertainties(replay: Replay) -> Iterator[Finding]:
+    """A note for each thing that bears on the trace's queues or jobs, and that the model leaves out."""
+    yield from doubts(replay.cluster, {history.queue for history in replay.histories})
+    jobs = (history.job for history in replay.histories if history.runs)
+    if elastic := [job.name for job in jobs if isinstance(job.asks, LiveWorkload) and job.asks.is_elastic]:
+        message = (
+            f"each slice of an elastic job is replayed as a job of its own ({listing(elastic, most=3)}): "
+            "in Kueue it needs only the quota that it adds, so it may start sooner"
+        )
+        yield rules.UNCERTAIN.at(None, message, about=["elastic"])
 
 
 def stuck_jobs(replay: Replay, histories: Iterable[History]) -> Iterator[Finding]:
