@@ -36,6 +36,8 @@ def history(cluster, seed, steps):
             name, priority = draw.choice(list(cluster.queues)), draw.choice([10, 50, 100])
             present.append(Workload(f"w{now}", pod_sets, queue=name, priority=priority, created=now))
             state.submit(present[-1])
+        if present and draw.random() < 0.1:
+            state.stop_preempting(draw.choice(present))
         for event in state.settle(now).events:
             events.append((now, type(event).__name__, event.workload.name, event.admission.usage))
     return events
@@ -45,8 +47,10 @@ def test_the_bounds_change_no_outcome(tmp_path, monkeypatch):
     clusters = [cluster_of(case["snapshot"], tmp_path) for case in labelled("load")[::10]]
     quick = [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)]
     assert sum(kind == "Evicted" for events in quick for _, kind, _, _ in events) > 100
-    monkeypatch.setattr(Prospects, "against_amount", lambda *_: None)
-    monkeypatch.setattr(Prospects, "obstacles", lambda *_: None)
+    monkeypatch.setattr(Prospects, "is_out_of_reach", lambda *_: False)
+    monkeypatch.setattr("apportion.cluster.loop.state.skip_vain_tries", lambda awake, _: (0, awake))
+    monkeypatch.setattr("apportion.cluster.loop.nomination._fit_wins", lambda _: False)
+    monkeypatch.setattr("apportion.cluster.loop.victims._can_only_evict_its_own", lambda _: False)
     monkeypatch.setattr("apportion.cluster.loop.victims._own_victims_first", lambda *_: [])
     for seed, cluster in enumerate(clusters):
         assert history(cluster, seed, 50) == quick[seed], seed
@@ -65,4 +69,22 @@ def test_a_deep_backlog_costs_no_more_tries_for_each_job(tmp_path, monkeypatch, 
     for workload in running:  # the list grows as it is read
         state.finish(workload)
         running += state.settle().started
-    assert len(running) == jobs and len(tries) < 10 * jobs
+    assert len(running) == jobs and len(tries) < 3 * jobs
+
+
+@pytest.mark.parametrize("other_tree_wakes", [False, True])
+def test_another_cohort_tree_has_no_say_in_who_is_evicted(tmp_path, other_tree_wakes):
+    preempts = queue("bio", 2, preemption={"withinClusterQueue": "LowerPriority"})
+    state = State(cluster_of(dump(preempts, queue("chem", 1, cohortName="apart")), tmp_path))
+
+    def submit(name, **fields):
+        workload = Workload(name, [PodSet(1, pod(1))], uid=name, **{"queue": "bio"} | fields)
+        state.submit(workload)
+        return workload, state.settle()
+
+    first, _ = submit("a")
+    if other_tree_wakes:
+        state.finish(submit("x", queue="chem")[0])
+        state.settle()
+    submit("b")
+    assert submit("urgent", priority=1)[1].evicted == [first]  # in the same second, the lower UID goes

@@ -95,6 +95,7 @@ class Node:
         self.candidates: dict[
             frozenset[Pair], Any
         ] = {}  # what searches for victims share, by what is contested
+        self.heeds_priorities = False  # of a root: whether priorities bear on evictions between its queues
         self.scarce: list[Account] = []  # a cohort's accounts that have been too short for some member
         self.settled_share = 0.0  # by what runs
         self._shares_without: dict[Workload, float] = {}

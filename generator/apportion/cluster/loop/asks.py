@@ -4,6 +4,7 @@ Each demand of each kind of workload has one bit, so a set of demands is an inte
 """
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -18,13 +19,13 @@ if TYPE_CHECKING:
     from apportion.cluster.loop.shapes import Demand
 
 Demands = int  # a set of bits
+Room = Callable[["QueueState", Account, float], Quantity]  # see `Prospects._room`
 
 
 class _Kind(Struct):
     """The waiting workloads with one shape, one priority, and the same right to preempt."""
 
-    priority: int
-    may_preempt: bool
+    priority: int | None  # None if they may not preempt
     demands: dict[Demands, "Demand | None"]  # by bit; None stands for one that is always worth a try
     workloads: int = 0
 
@@ -52,8 +53,8 @@ class Asks:
         self._kinds: dict[object, _Kind] = {}
         self._all: Demands = 0
         self._by_flavor: dict[str | None, Demands] = {}
-        self._by_amount: dict[Account, dict[tuple[Quantity, int, bool], Demands]] = {}
-        self._ladders: dict[Account, tuple[_Ladder, _Ladder | None]] = {}
+        self._by_amount: dict[Account, dict[tuple[Quantity, int | None], Demands]] = {}
+        self._ladders: dict[Account, list[tuple[float, _Ladder]]] = {}
 
     def add(self, workload: Workload) -> None:
         """Count a workload in, and set its `demands`."""
@@ -62,8 +63,7 @@ class Asks:
         if kind is None:
             kind = self._kinds[key] = self._new_kind(workload)
             self._toggle(kind)
-            self.known.clear()
-            self._ladders.clear()
+            self._forget_all()
         kind.workloads += 1
         workload.demands = sum(kind.demands)
 
@@ -86,7 +86,7 @@ class Asks:
             self._toggle(kind)
         if account.parent and account.parent not in account.parent.node.scarce:
             account.parent.node.scarce.append(account.parent)
-        self.known.clear()
+        self._forget_all()
 
     def forget(self, usage: Usage) -> None:
         """Drop what was worked out for these accounts, as a workload has taken from them or given back."""
@@ -94,37 +94,33 @@ class Asks:
         for account, _ in usage:
             self._ladders.pop(account, None)
 
-    def within_reach(self, queue: "QueueState", room: Callable[["QueueState", Account], Quantity]) -> Demands:
+    def within_reach(self, queue: "QueueState", room: Room) -> Demands:
         """The demands for which some flavor has the room that they need, in each of its accounts."""
         by_flavor = self._by_flavor.copy()
-        for account, asked in self._by_amount.items():
-            if not asked:
-                continue
-            preempting, peaceful = self._ladders.get(account) or self._build_ladders(queue, account)
-            by_flavor[account.pair[0]] &= ~preempting.above(room(queue, account))
-            if peaceful:
-                by_flavor[account.pair[0]] &= ~peaceful.above(account.available())
+        for account in self._by_amount:
+            for standing, ladder in self._ladders.get(account) or self._build_ladders(queue, account):
+                by_flavor[account.pair[0]] &= ~ladder.above(room(queue, account, standing))
         found = 0
         for demands in by_flavor.values():
             found |= demands
         return found
 
-    def _build_ladders(self, queue: "QueueState", account: Account) -> tuple[_Ladder, _Ladder | None]:
-        """One for the workloads that may preempt, and one for the others if there are any."""
-        preempting: list[tuple[float, Demands]] = []
-        peaceful: list[tuple[float, Demands]] = []
-        for (amount, priority, may_preempt), demands in self._by_amount[account].items():
-            if may_preempt:
-                preempting.append((queue.need(account, amount, priority), demands))
-            else:
-                peaceful.append((amount, demands))
-        self._ladders[account] = _Ladder(preempting), _Ladder(peaceful) if peaceful else None
+    def _forget_all(self) -> None:
+        self.known.clear()
+        self._ladders.clear()
+
+    def _build_ladders(self, queue: "QueueState", account: Account) -> list[tuple[float, _Ladder]]:
+        """A ladder for each standing, as the room depends on that."""
+        needs: dict[float, list[tuple[float, Demands]]] = defaultdict(list)
+        for (amount, priority), demands in self._by_amount[account].items():
+            needs[queue.standing(priority)].append((queue.need(account, amount, priority), demands))
+        self._ladders[account] = [(standing, _Ladder(each)) for standing, each in needs.items()]
         return self._ladders[account]
 
     def _new_kind(self, workload: Workload) -> _Kind:
         assert workload.shape
         demands = workload.shape.smallest.demands
-        kind = _Kind(workload.priority, workload.may_preempt, {})
+        kind = _Kind(workload.priority if workload.may_preempt else None, {})
         # A workload that needs nothing is always tried, and so is one whose refusals someone wants.
         for demand in demands if demands and not workload.refusals else [None]:
             bit = ~self._all & (self._all + 1)  # the lowest that is free
@@ -146,6 +142,6 @@ class Asks:
                 self._by_flavor[option.flavor] = self._by_flavor.get(option.flavor, 0) ^ bit
                 for account, amount in option.usage:
                     if amount and account in self._by_amount:
-                        asked, key = self._by_amount[account], (amount, kind.priority, kind.may_preempt)
+                        asked, key = self._by_amount[account], (amount, kind.priority)
                         if demands := asked.pop(key, 0) ^ bit:
                             asked[key] = demands

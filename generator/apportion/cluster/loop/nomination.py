@@ -90,8 +90,7 @@ class Nominator:
         """Flavors for the demands in order, with no going back, and then victims if it needs any."""
         queue = shape.queue
         nomination = Nomination(workload, queue, shape)
-        # Mostly a flavor that fits beats any other, and then no victims need be looked for on those.
-        fit_wins = not (queue.stops_to_preempt or queue.prefers_preemption or workload.refusals)
+        fit_wins = _fit_wins(queue) and not workload.refusals
         for index, demand in enumerate(shape.demands):
             start = resume[index] if index < len(resume) else 0
             verdict, next_start = self._scan(nomination, demand, start, only_fits=fit_wins)
@@ -207,6 +206,11 @@ def _rank(queue: QueueState, mode: int, level: int) -> tuple[bool, int, int]:
     if queue.prefers_preemption:
         return mode == NO_CANDIDATES, level, mode
     return mode == NO_CANDIDATES, mode, level
+
+
+def _fit_wins(queue: QueueState) -> bool:
+    """Whether a flavor that fits beats any that needs evictions, so that those need not be judged."""
+    return not (queue.stops_to_preempt or queue.prefers_preemption)
 
 
 def _ends_scan(queue: QueueState, verdict: _Verdict) -> bool:

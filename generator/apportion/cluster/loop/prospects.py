@@ -7,8 +7,10 @@ An amount is out of reach if its `need` is above its account's `room`. The need 
 and the room mostly on what the cohort offers, so one of the two can be kept while the other changes.
 """
 
+import math
 from itertools import count
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from apportion.cluster.loop.accounts import UNLIMITED, Account, Node
 from apportion.cluster.loop.asks import Demands
@@ -20,11 +22,12 @@ _ROUNDING = 1 + 1e-9  # shares are floats
 _MOST_REMEMBERED = 10_000  # situations; where jobs have many sizes, few recur
 
 
-class Offer(NamedTuple):
+class Offer(Struct, frozen=True, gc=False):
     """What a cohort offers its members of one resource of one flavor."""
 
     unused: Quantity
     reclaimable: Quantity  # that, or what it could take back from the branches beside and above it
+    lowest_priority: float  # of the work on this flavor that borrowers in the tree could lose
     highest_share: float = 0.0  # of its members, under fair sharing
     yielded_share: float = 0.0  # the highest with which a member could evict another's work on this flavor
 
@@ -44,7 +47,8 @@ class Prospects:
         self._situation_of.clear()
 
     def is_out_of_reach(self, queue: QueueState, account: Account, amount: Quantity, priority: int) -> bool:
-        return amount > 0 and queue.need(account, amount, priority) > self._room(queue, account)
+        room = self._room(queue, account, queue.standing(priority))
+        return amount > 0 and queue.need(account, amount, priority) > room
 
     def hopeful(self, queues: list[QueueState]) -> list[Demands]:
         """For each queue, the demands in its backlog that may be within reach."""
@@ -69,30 +73,32 @@ class Prospects:
             self._situation_of[cohort] = self._situations.setdefault(offers, next(self._numbers))
         return self._situation_of[cohort]
 
-    def _room(self, queue: QueueState, account: Account) -> Quantity:
+    def _room(self, queue: QueueState, account: Account, standing: float) -> Quantity:
         """The most that a queue could add to an account, from what is free or what other queues hold."""
         own = account.quota - account.used
         if account.parent is None:
             return own
-        unused, reclaimable, highest_share, yielded_share = self._offers.get(account.parent) or self._offer(
-            account.parent
-        )
+        offer = self._offers.get(account.parent) or self._offer(account.parent)
         kept = account.kept - account.used if account.kept > account.used else 0
-        if queue.reclaim == "Never":
-            return kept + unused
+        # What an offer says of one flavor is not enough where a workload may have victims on another.
+        outranks = standing > (-math.inf if queue.spans_flavors else offer.lowest_priority)
+        if standing == -math.inf or not (outranks or queue.reclaim == "Any"):
+            return kept + offer.unused
         if self._fair_sharing and queue.spans_flavors:
-            own += _borrowed_at(highest_share, account)
+            own += _borrowed_at(offer.highest_share, account)
         elif self._fair_sharing:
-            own += max(0, _borrowed_at(yielded_share, account) - _borrowed_elsewhere(account))
-        elif queue.borrows_within_cohort:
+            own += max(0, _borrowed_at(offer.yielded_share, account) - _borrowed_elsewhere(account))
+        elif queue.borrows_within_cohort and outranks:
             return UNLIMITED
-        return own if own > kept + reclaimable else kept + reclaimable
+        return own if own > kept + offer.reclaimable else kept + offer.reclaimable
 
     def _offer(self, account: Account) -> Offer:
         if account not in self._offers:
             unused = account.available()
             shares = _shares_offered(account) if self._fair_sharing else ()
-            self._offers[account] = Offer(unused, max(unused, self._reclaimable(account)), *shares)
+            root, reclaimable = account.node.root, max(unused, self._reclaimable(account))
+            lowest = _lowest_priority_lent(root, account.pair[0]) if root.heeds_priorities else -math.inf
+            self._offers[account] = Offer(unused, reclaimable, lowest, *shares)
         return self._offers[account]
 
     def _reclaimable(self, account: Account) -> Quantity:
@@ -101,6 +107,16 @@ class Prospects:
             return -UNLIMITED
         own = account.quota - account.used + _borrowed_at(self._offer(account.parent).highest_share, account)
         return max(own, max(0, account.kept - account.used) + self._reclaimable(account.parent))
+
+
+def _lowest_priority_lent(cohort: Node, flavor: str) -> float:
+    lowest = math.inf
+    for member in cohort.children:
+        if not isinstance(member, QueueState):
+            lowest = min(lowest, _lowest_priority_lent(member, flavor))
+        elif (lent := member.lent(flavor)) and lent[0].priority < lowest:
+            lowest = lent[0].priority
+    return lowest
 
 
 def _borrowed_elsewhere(account: Account) -> Quantity:

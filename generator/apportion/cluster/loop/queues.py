@@ -34,6 +34,7 @@ class QueueState(Node):
         self.generation = 0  # rises when a workload gives up its quota
         self.spans_flavors = False  # whether any of its workloads has held or asked for several at once
         self._holding: dict[frozenset[Pair], list[Workload]] = {}
+        self._lent: dict[str, list[Workload]] = {}
         self._yields_to: dict[str, float] = {}
 
         self.is_strict = queue.spec.get("queueingStrategy") == "StrictFIFO"
@@ -46,6 +47,7 @@ class QueueState(Node):
         self.stops_to_borrow = fungibility.get("whenCanBorrow") != "TryNextFlavor"
         self.stops_to_preempt = fungibility.get("whenCanPreempt") not in (None, "TryNextFlavor")
         self.prefers_preemption = fungibility.get("preference") == "PreemptionOverBorrowing"
+        self.root.heeds_priorities |= self.reclaim == "LowerPriority" or self.borrows_within_cohort
 
     def preempts_to_borrow(self) -> bool:
         """Whether it may evict others for a workload that will borrow."""
@@ -67,6 +69,7 @@ class QueueState(Node):
             if held := account.by_priority.pop(workload.priority, 0) + sign * amount:
                 account.by_priority[workload.priority] = held
         self._holding.clear()
+        self._lent.clear()
         self._yields_to.clear()
         self.backlog.asks.forget(workload.charges)
         self.usage_changed()
@@ -82,9 +85,15 @@ class QueueState(Node):
                 total += amount
         return total
 
-    def need(self, account: Account, amount: Quantity, priority: int) -> float:
+    def standing(self, priority: int | None) -> float:
+        """What of a workload's priority counts in other queues. None is that of one that may not preempt."""
+        if priority is None or self.reclaim == "Never":
+            return -math.inf
+        return priority if self.reclaim != "Any" or self.borrows_within_cohort else math.inf
+
+    def need(self, account: Account, amount: Quantity, priority: int | None) -> float:
         """How much of an amount a workload cannot get from this queue's others. Infinite beyond a limit."""
-        need = amount - self.evictable(account, priority)
+        need = amount if priority is None else amount - self.evictable(account, priority)
         if amount > account.maximum or account.used + need > account.ceiling:
             return math.inf
         if amount > account.quota and self.parent is self.root and not self.preempts_to_borrow():
@@ -101,17 +110,23 @@ class QueueState(Node):
             ]
         return self._holding[contested]
 
+    def lent(self, flavor: str) -> list[Workload]:
+        """The workloads that other queues could evict for a flavor: all on it, if it borrows any of that."""
+        if flavor not in self._lent:
+            pairs = frozenset(pair for pair in self.accounts if pair[0] == flavor)
+            self._lent[flavor] = self.holding(pairs) if self.borrows(pairs) else []
+        return self._lent[flavor]
+
     def yields_to(self, flavor: str) -> float:
         """The highest share with which a queue beside it could evict its work on a flavor; 0 if none could.
 
         An equal share is enough only for a victim without which this queue's share is no lower.
         """
         if flavor not in self._yields_to:
-            pairs = frozenset(pair for pair in self.accounts if pair[0] == flavor)
             highest = 0.0
-            if self.borrows(pairs):
+            if lent := self.lent(flavor):
                 highest = math.nextafter(self.settled_share, 0)
-                if any(self.settled_share_without(each) > highest for each in self.holding(pairs)):
+                if any(self.settled_share_without(each) > highest for each in lent):
                     highest = self.settled_share
             self._yields_to[flavor] = highest
         return self._yields_to[flavor]
