@@ -53,7 +53,7 @@ class Asks:
         self._kinds: dict[object, _Kind] = {}
         self._all: Demands = 0
         self._by_flavor: dict[str | None, Demands] = {}
-        self._by_amount: dict[Account, dict[tuple[Quantity, int | None], Demands]] = {}
+        self._by_amount: dict[Account, dict[int | None, dict[Quantity, Demands]]] = {}  # by priority
         self._ladders: dict[Account, list[tuple[float, _Ladder]]] = {}
 
     def add(self, workload: Workload) -> None:
@@ -112,8 +112,11 @@ class Asks:
     def _build_ladders(self, queue: "QueueState", account: Account) -> list[tuple[float, _Ladder]]:
         """A ladder for each standing, as the room depends on that."""
         needs: dict[float, list[tuple[float, Demands]]] = defaultdict(list)
-        for (amount, priority), demands in self._by_amount[account].items():
-            needs[queue.standing(priority)].append((queue.need(account, amount, priority), demands))
+        for priority, asked in self._by_amount[account].items():
+            if asked:
+                needs[queue.standing(priority)] += zip(
+                    queue.needs(account, asked, priority), asked.values(), strict=True
+                )
         self._ladders[account] = [(standing, _Ladder(each)) for standing, each in needs.items()]
         return self._ladders[account]
 
@@ -142,6 +145,6 @@ class Asks:
                 self._by_flavor[option.flavor] = self._by_flavor.get(option.flavor, 0) ^ bit
                 for account, amount in option.usage:
                     if amount and account in self._by_amount:
-                        asked, key = self._by_amount[account], (amount, kind.priority)
-                        if demands := asked.pop(key, 0) ^ bit:
-                            asked[key] = demands
+                        asked = self._by_amount[account].setdefault(kind.priority, {})
+                        if demands := asked.pop(amount, 0) ^ bit:
+                            asked[amount] = demands

@@ -57,7 +57,7 @@ def _still_fits(nomination: Nomination, earlier_victims: list[Workload]) -> bool
 
 def _blocked_capacity(nomination: Nomination) -> Usage:
     """What a workload that found no victims keeps from others in this cycle, lest they take it for good."""
-    if nomination.mode != PREEMPT or nomination.queue.reclaim == "Any":
+    if nomination.mode != PREEMPT or not nomination.queue.blocks_capacity:
         return []
     if nomination.level:
         return [

@@ -11,8 +11,7 @@ from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.victims import Claim, fewest, restore
 from apportion.cluster.loop.workloads import Workload
 
-FINAL_SHARE = "LessThanOrEqualToFinalShare"
-INITIAL_SHARE = "LessThanInitialShare"
+INITIAL_SHARE = "LessThanInitialShare"  # the other strategy is LessThanOrEqualToFinalShare
 
 _Member = tuple[float, int, object, Node]  # see `_member`
 
@@ -84,13 +83,15 @@ class _Search:
         line = self._lines[queue]
         while line:
             candidate = line.pop()
-            if our_share > their_share:  # then neither strategy allows any of them
-                line.clear()
-            elif strategy == INITIAL_SHARE and our_share < their_share:
-                return candidate
-            elif strategy == FINAL_SHARE and our_share <= self._share_without(theirs, candidate):
+            if strategy == INITIAL_SHARE:
+                is_allowed = our_share < their_share
+            else:
+                is_allowed = our_share <= their_share and our_share <= self._share_without(theirs, candidate)
+            if is_allowed:
                 return candidate
             self._set_aside.setdefault(queue, [candidate])
+            if our_share > their_share:  # then neither strategy allows any of the rest
+                line.clear()
         return None
 
     def _take(self, victim: Workload) -> bool:
@@ -174,7 +175,7 @@ class _Search:
 
 
 def _member(node: Node, share: float, candidate: Workload | None, is_own: bool = False) -> _Member:
-    """A cohort, or a queue with its next candidate, behind the keys that order it. The highest share is first.
+    """A cohort, or a queue with its next candidate, behind the keys that put the highest share first.
 
     A cohort wins a tie with a queue. Between queues, that whose candidate sorts first wins.
     """

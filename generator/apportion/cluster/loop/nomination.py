@@ -12,9 +12,9 @@ from msgspec import Struct
 from apportion.cluster.decision import TurnedDown
 from apportion.cluster.fit import unmet_share
 from apportion.cluster.loop.accounts import Account, Pair, Usage, borrowing_level, fits, refund
-from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.fair_victims import fair_victims
 from apportion.cluster.loop.prospects import Prospects
+from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.shapes import Demand, Option, Refusals, Shape, request_field
 from apportion.cluster.loop.victims import Claim, classical_victims, restore
 from apportion.cluster.loop.workloads import Workload
@@ -130,9 +130,8 @@ class Nominator:
 
     def _judge(self, nomination: Nomination, option: Option, only_fits: bool) -> _Verdict | None:
         """How a flavor can meet a demand; None if it cannot."""
-        queue, refusals = nomination.queue, nomination.workload.refusals
         if option.objection:
-            if refusals:
+            if refusals := nomination.workload.refusals:
                 refusals.reasons[option.flavor] = option.objection
             return None
         usage = option.usage

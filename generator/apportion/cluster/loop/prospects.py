@@ -47,8 +47,8 @@ class Prospects:
         self._situation_of.clear()
 
     def is_out_of_reach(self, queue: QueueState, account: Account, amount: Quantity, priority: int) -> bool:
-        room = self._room(queue, account, queue.standing(priority))
-        return amount > 0 and queue.need(account, amount, priority) > room
+        [need] = queue.needs(account, [amount], priority)
+        return amount > 0 and need > self._room(queue, account, queue.standing(priority))
 
     def hopeful(self, queues: list[QueueState]) -> list[Demands]:
         """For each queue, the demands in its backlog that may be within reach."""

@@ -5,6 +5,7 @@ Follows pkg/cache/scheduler/clusterqueue.go and pkg/scheduler/preemption/common/
 
 import math
 from bisect import bisect_left, insort
+from collections.abc import Iterable
 from operator import attrgetter
 
 from apportion.cluster.loop.accounts import Account, Node, Pair
@@ -47,6 +48,9 @@ class QueueState(Node):
         self.stops_to_borrow = fungibility.get("whenCanBorrow") != "TryNextFlavor"
         self.stops_to_preempt = fungibility.get("whenCanPreempt") not in (None, "TryNextFlavor")
         self.prefers_preemption = fungibility.get("preference") == "PreemptionOverBorrowing"
+        self.blocks_capacity = self.reclaim != "Any"  # with a head that finds no victims, see `cycle.py`
+        # Whether such a head has no effect on the others of its cycle. A cohort's fair-sharing nominee has.
+        self.fails_unnoticed = not (self.blocks_capacity or (fair_sharing and parent is not self.root))
         self.root.heeds_priorities |= self.reclaim == "LowerPriority" or self.borrows_within_cohort
 
     def preempts_to_borrow(self) -> bool:
@@ -91,14 +95,16 @@ class QueueState(Node):
             return -math.inf
         return priority if self.reclaim != "Any" or self.borrows_within_cohort else math.inf
 
-    def need(self, account: Account, amount: Quantity, priority: int | None) -> float:
-        """How much of an amount a workload cannot get from this queue's others. Infinite beyond a limit."""
-        need = amount if priority is None else amount - self.evictable(account, priority)
-        if amount > account.maximum or account.used + need > account.ceiling:
-            return math.inf
-        if amount > account.quota and self.parent is self.root and not self.preempts_to_borrow():
-            return amount  # Kueue looks for no victims
-        return need
+    def needs(self, account: Account, amounts: Iterable[Quantity], priority: int | None) -> list[float]:
+        """How much of each amount a workload cannot get from this queue's others. Infinite beyond a limit."""
+        evictable = 0 if priority is None else self.evictable(account, priority)
+        limit = min(account.maximum, account.ceiling - account.used + evictable)
+        # For more than this, Kueue looks for no victims.
+        evicts_for = account.quota if self.parent is self.root and not self.preempts_to_borrow() else limit
+        return [
+            math.inf if amount > limit else amount - (evictable if amount <= evicts_for else 0)
+            for amount in amounts
+        ]
 
     def holding(self, contested: frozenset[Pair]) -> list[Workload]:
         """The running workloads that hold something contested, in the order of eviction."""

@@ -17,7 +17,7 @@ def skip_vain_tries(awake: list[QueueState], prospects: Prospects) -> tuple[int,
     waits = []
     for queue, hopeful in zip(awake, prospects.hopeful(awake), strict=True):
         wait = queue.backlog.ahead_of(hopeful) if hopeful else NEVER
-        waits.append(NEVER if wait and queue.is_strict else wait)
+        waits.append(NEVER if queue.is_strict and wait else wait)
     idle = min(waits)
     if 0 < idle < NEVER:
         for queue in awake:
@@ -30,17 +30,10 @@ def skip_vain_tries(awake: list[QueueState], prospects: Prospects) -> tuple[int,
             if idle:
                 backlog.scans.pop(backlog.head(), None)
             to_try.append(queue)
-        elif wait > idle and _fails_unnoticed(queue):
+        elif wait > idle and queue.fails_unnoticed and not backlog.asks.slow:
             backlog.park(idle + 1)
         else:
             backlog.park(idle)
             if backlog.awake:
                 to_try.append(queue)
     return idle, to_try
-
-
-def _fails_unnoticed(queue: QueueState) -> bool:
-    """Whether a hopeless head is parked in one cycle, and has no effect on the other heads of that cycle."""
-    blocks_capacity = queue.reclaim != "Any"
-    stands_for_cohort = queue.fair_sharing and queue.parent is not queue.root
-    return not (blocks_capacity or stands_for_cohort or queue.backlog.asks.slow)

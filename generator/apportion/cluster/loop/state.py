@@ -18,9 +18,9 @@ from apportion.cluster.activity import check_open, defects
 from apportion.cluster.decision import TurnedDown
 from apportion.cluster.loop.accounts import Node
 from apportion.cluster.loop.backlog import NEVER, Scan
-from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.cycle import winners
 from apportion.cluster.loop.nomination import Nomination, Nominator
+from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.shapes import Shape
 from apportion.cluster.loop.skipping import skip_vain_tries
 from apportion.cluster.loop.workloads import Admission, Workload
