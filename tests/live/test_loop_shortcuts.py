@@ -47,6 +47,8 @@ def test_the_bounds_change_no_outcome(tmp_path, monkeypatch):
     clusters = [cluster_of(case["snapshot"], tmp_path) for case in labelled("load")[::10]]
     quick = [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)]
     assert sum(kind == "Evicted" for events in quick for _, kind, _, _ in events) > 100
+    monkeypatch.setattr("apportion.cluster.loop.asks._MOST_INDEXED", 3)
+    assert [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)] == quick
     monkeypatch.setattr(Prospects, "is_out_of_reach", lambda *_: False)
     monkeypatch.setattr("apportion.cluster.loop.state.skip_vain_tries", lambda awake, _: (0, awake))
     monkeypatch.setattr("apportion.cluster.loop.nomination._fit_wins", lambda _: False)

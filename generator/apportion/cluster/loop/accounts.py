@@ -31,7 +31,8 @@ class Account:
 
     def __init__(self, node: "Node", pair: Pair, parent: "Account | None") -> None:
         flavor, resource = pair
-        limits = node.holder.quotas.get(flavor, {}).get(resource) or Quota(0)
+        listed = node.holder.quotas.get(flavor)
+        limits = (listed and listed.get(resource)) or Quota(0)
         quota = node.tree.subtree_quota(node.holder, flavor, resource)
         self.node, self.pair, self.parent = node, pair, parent
         self.height = node.tree.height(node.holder)
@@ -197,7 +198,7 @@ def fits(usage: Usage) -> bool:
 
 
 def is_within_quota(usage: Usage) -> bool:
-    for account, amount in usage:  # noqa: SIM110
+    for account, amount in usage:  # noqa: SIM110 (as in `fits`)
         if account.used + amount > account.quota:
             return False
     return True
@@ -208,7 +209,7 @@ def borrowing_level(usage: Usage) -> int:
     highest = 0
     for account, amount in usage:
         if account.used + amount > account.quota:
-            if account.parent and not account.parent.parent:
+            if account.parent and not account.parent.parent:  # then no level is higher
                 return account.parent.height
             highest = max(highest, account.borrowing_level(amount)[0])
     return highest

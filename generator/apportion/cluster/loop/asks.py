@@ -19,14 +19,18 @@ if TYPE_CHECKING:
     from apportion.cluster.loop.shapes import Demand
 
 Demands = int  # a set of bits
+_Amounts = dict[int | None, dict[Quantity, Demands]]  # by priority and amount
 Room = Callable[["QueueState", Account, float], Quantity]  # see `Prospects._room`
+
+_ALWAYS: Demands = 1  # stands for the demands that are not indexed, and so always worth a try
+_MOST_INDEXED = 8192  # demands, since their bits take memory by the square
 
 
 class _Kind(Struct):
     """The waiting workloads with one shape, one priority, and the same right to preempt."""
 
     priority: int | None  # None if they may not preempt
-    demands: dict[Demands, "Demand | None"]  # by bit; None stands for one that is always worth a try
+    demands: dict[Demands, "Demand"]  # by bit; empty if they are not indexed
     workloads: int = 0
 
 
@@ -51,9 +55,10 @@ class Asks:
         self.slow: Demands = 0  # of the workloads that Kueue may try in several cycles before it parks them
         self.known: dict[int, Demands] = {}  # answers of `within_reach`, by what the cohort offered
         self._kinds: dict[object, _Kind] = {}
-        self._all: Demands = 0
-        self._by_flavor: dict[str | None, Demands] = {}
-        self._by_amount: dict[Account, dict[int | None, dict[Quantity, Demands]]] = {}  # by priority
+        self._all = _ALWAYS  # the bits that are taken
+        self._unindexed = 0  # workloads
+        self._by_flavor: dict[str, Demands] = {}
+        self._by_amount: dict[Account, _Amounts] = {}
         self._ladders: dict[Account, list[tuple[float, _Ladder]]] = {}
 
     def add(self, workload: Workload) -> None:
@@ -65,15 +70,17 @@ class Asks:
             self._toggle(kind)
             self._forget_all()
         kind.workloads += 1
-        workload.demands = sum(kind.demands)
+        self._unindexed += not kind.demands
+        workload.demands = sum(kind.demands) or _ALWAYS
 
     def remove(self, workload: Workload) -> None:
         key = workload.shape, workload.priority, workload.may_preempt
         kind = self._kinds[key]
         kind.workloads -= 1
+        self._unindexed -= not kind.demands
         if not kind.workloads:
             self._toggle(self._kinds.pop(key))
-            self._all &= ~workload.demands
+            self._all ^= sum(kind.demands)
             self.slow &= ~workload.demands
 
     def watch(self, account: Account) -> None:
@@ -100,7 +107,7 @@ class Asks:
         for account in self._by_amount:
             for standing, ladder in self._ladders.get(account) or self._build_ladders(queue, account):
                 by_flavor[account.pair[0]] &= ~ladder.above(room(queue, account, standing))
-        found = 0
+        found = _ALWAYS if self._unindexed else 0
         for demands in by_flavor.values():
             found |= demands
         return found
@@ -113,10 +120,8 @@ class Asks:
         """A ladder for each standing, as the room depends on that."""
         needs: dict[float, list[tuple[float, Demands]]] = defaultdict(list)
         for priority, asked in self._by_amount[account].items():
-            if asked:
-                needs[queue.standing(priority)] += zip(
-                    queue.needs(account, asked, priority), asked.values(), strict=True
-                )
+            needed = queue.needs(account, asked, priority)
+            needs[queue.standing(priority)] += zip(needed, asked.values(), strict=True)
         self._ladders[account] = [(standing, _Ladder(each)) for standing, each in needs.items()]
         return self._ladders[account]
 
@@ -124,8 +129,9 @@ class Asks:
         assert workload.shape
         demands = workload.shape.smallest.demands
         kind = _Kind(workload.priority if workload.may_preempt else None, {})
-        # A workload that needs nothing is always tried, and so is one whose refusals someone wants.
-        for demand in demands if demands and not workload.refusals else [None]:
+        if workload.refusals or self._all.bit_count() > _MOST_INDEXED:
+            return kind  # someone wants the reasons, or the index is full
+        for demand in demands:
             bit = ~self._all & (self._all + 1)  # the lowest that is free
             self._all |= bit
             kind.demands[bit] = demand
@@ -136,15 +142,19 @@ class Asks:
     def _toggle(self, kind: _Kind) -> None:
         """Put the demands of a kind into the index, or take them out."""
         for bit, demand in kind.demands.items():
-            if demand is None:
-                self._by_flavor[None] = self._by_flavor.get(None, 0) ^ bit
-                continue
             for option in demand.options:
                 if option.objection:
                     continue
                 self._by_flavor[option.flavor] = self._by_flavor.get(option.flavor, 0) ^ bit
                 for account, amount in option.usage:
                     if amount and account in self._by_amount:
-                        asked = self._by_amount[account].setdefault(kind.priority, {})
-                        if demands := asked.pop(amount, 0) ^ bit:
-                            asked[amount] = demands
+                        _toggle_amount(self._by_amount[account], kind.priority, amount, bit)
+
+
+def _toggle_amount(asked: _Amounts, priority: int | None, amount: Quantity, bit: Demands) -> None:
+    """Empty entries go, as they would be read at every change of the queue."""
+    by_amount = asked.pop(priority, {})
+    if demands := by_amount.pop(amount, 0) ^ bit:
+        by_amount[amount] = demands
+    if by_amount:
+        asked[priority] = by_amount

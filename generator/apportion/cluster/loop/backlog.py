@@ -15,7 +15,7 @@ Entry = tuple[bool, int, float, str, int, Workload]  # a waiting workload, behin
 
 
 class Scan(Struct):
-    """Where a workload's last scan of the flavors stopped, short of the last one."""
+    """Where a workload's last scan of the flavors stopped, if short of their end."""
 
     resume: tuple[int, ...]  # for each demand, the flavor at which the next scan starts
     cycle: int

@@ -211,12 +211,12 @@ class State:
                 seen.add(scans)
 
     def _nominate(self, queue: QueueState, outcome: Outcome) -> Nomination:
-        workload, resume = queue.backlog.head(), ()
+        workload = queue.backlog.head()
         scan = queue.backlog.scans.pop(workload, None)
-        if scan and (self._cycle - scan.cycle <= 1 or queue.generation == scan.generation):
-            resume = scan.resume
+        if scan and self._cycle - scan.cycle > 1 and queue.generation > scan.generation:
+            scan = None
         assert workload.shape
-        nomination = self.nominator.nominate(workload, workload.shape, resume)
+        nomination = self.nominator.nominate(workload, workload.shape, scan.resume if scan else ())
         if any(nomination.resume):
             queue.backlog.scans[workload] = Scan(nomination.resume, self._cycle, queue.generation)
         if nomination.victims:

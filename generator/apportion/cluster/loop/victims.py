@@ -29,6 +29,10 @@ class Claim(Struct):
     def is_within_quota(self) -> bool:
         return is_within_quota(self.usage)
 
+    def is_queue_at_quota(self) -> bool:
+        """Whether its queue already uses all its own quota of something contested."""
+        return any(account.used >= account.quota for account in map(self.queue.account, self.contested))
+
     def fits_own_quota(self) -> bool:
         return self.is_within_quota() and self.fits()
 
@@ -77,7 +81,7 @@ def _can_only_evict_its_own(claim: Claim) -> bool:
     queue = claim.queue
     if queue.borrows_within_cohort or queue.parent is not queue.root or claim.is_within_quota():
         return False
-    return any(account.used >= account.quota for account in map(queue.account, claim.contested))
+    return claim.is_queue_at_quota()
 
 
 def _own_victims_first(claim: Claim, by_right: list[Node], others: list[Node]) -> list[Workload]:
@@ -157,7 +161,7 @@ def _attempts(claim: Claim, by_right: list[Node], others: list[Node]) -> tuple[b
         return (True,)
     attempts = (True, False)
     if not claim.queue.borrows_within_cohort:
-        if any(account.used >= account.quota for account in map(claim.queue.account, claim.contested)):
+        if claim.is_queue_at_quota():
             return (True,)
         attempts = (True, False) if by_right else (False, True)
     # Where the queue must borrow even without all its own candidates, an attempt not to is in vain.
