@@ -169,7 +169,7 @@ def cascade(bench: Bench) -> Iterator[Line]:
     }
     for number, (name, (fair_sharing, all_differ)) in enumerate(cases.items()):
         root = bench.folder / f"cascade-{number}"
-        write_spec(root, queues, fair_sharing, per_cohort=queues, nodes=4, preempts=False)
+        write_spec(root, queues, fair_sharing, per_cohort=queues, nodes=4, reclaim="Never")
         run(apportion(root, "render"))
         changed = committed_copy(root, "changed")
         write_spec(changed, queues, fair_sharing, per_cohort=queues, nodes=4)
@@ -208,10 +208,15 @@ def _live(
 def simulate(bench: Bench) -> Iterator[Line]:
     """Each is run once, as it takes a minute or more."""
     few, many = 100 * bench.queues, 1000 * bench.queues
-    cases = {"90% load": (0.9, False), "a deep backlog": (2, False), "fair sharing at 90% load": (0.9, True)}
-    for number, (name, (load, fair_sharing)) in enumerate(cases.items()):
+    cases = {
+        "90% load": (0.9, False, "Any"),
+        "a deep backlog": (2, False, "Any"),
+        "a deep backlog, reclaiming by priority": (2, False, "LowerPriority"),
+        "fair sharing at 90% load": (0.9, True, "Any"),
+    }
+    for number, (name, (load, fair_sharing, reclaim)) in enumerate(cases.items()):
         root = bench.folder / f"simulate-{number}"
-        write_spec(root, bench.queues, fair_sharing)
+        write_spec(root, bench.queues, fair_sharing, reclaim=reclaim)
         run(apportion(root, "render"))
         for jobs in (few, many):
             write_trace(root / f"{jobs}.csv", jobs, bench.queues, load, bench.seed)

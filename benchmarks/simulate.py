@@ -22,10 +22,10 @@ def write_spec(
     *,
     per_cohort: int = QUEUES_PER_COHORT,
     nodes: int = 1,
-    preempts: bool = True,
+    reclaim: str = "Any",
 ) -> None:
-    """Queues that borrow, reclaim and preempt, in cohorts. Each has so many nodes of each pool."""
-    preemption = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
+    """Queues in cohorts, each with so many nodes of each pool. Those that reclaim also preempt their own."""
+    within_queue = "Never" if reclaim == "Never" else "LowerPriority"
     spec: dict[str, Any] = {
         "version": 1,
         "provider": "coreweave",
@@ -39,7 +39,7 @@ def write_spec(
                 "namespaces": [f"team-{number}"],
                 "cohort": f"division-{number // per_cohort}",
                 "quota": dict.fromkeys(POOLS, f"{nodes} nodes"),
-                "preemption": preemption.copy() if preempts else dict.fromkeys(preemption, "Never"),
+                "preemption": {"reclaimWithinCohort": reclaim, "withinClusterQueue": within_queue},
             }
             for number in range(queues)
         },
