@@ -46,6 +46,7 @@ class _Result(Struct):
     help="What the comment tells a reviewer to do about a destructive change, such as 'add the label'.",
 )
 @options.live_dumps
+@options.trace
 @click.option("--kubeconform", is_flag=True, help="Also run kubeconform, on local schemas.")
 @options.reporting(*CI_FORMATS, standing_notes=True)
 def command(
@@ -56,6 +57,7 @@ def command(
     allow_destructive: bool,
     to_allow: str,
     live: str | None,
+    trace: str | None,
     kubeconform: bool,
 ) -> None:
     """Run all the checks of CI from one start.
@@ -65,8 +67,8 @@ def command(
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    if base is None and (comment or allow_destructive or live):
-        raise click.UsageError("--comment, --allow-destructive and --live go with --base REF")
+    if base is None and (comment or allow_destructive or live or trace):
+        raise click.UsageError("--comment, --allow-destructive, --live and --trace go with --base REF")
     findings: list[Finding] = []
     with ThreadPoolExecutor(1) as background:  # Git takes about as long as the imports
         answer = background.submit(_ask_git, base, findings)
@@ -79,7 +81,7 @@ def command(
     chosen = options.choose(names, known)
     options.check_one_cluster(live, len(chosen), "name it")
 
-    settings = Options(allow_destructive, ignore_missing_schemas=False, live=live)
+    settings = Options(allow_destructive, ignore_missing_schemas=False, live=live, trace=trace)
     rendered = inputs.rendered_environments()
     with_output = [
         name for name in chosen if name in rendered
