@@ -72,6 +72,6 @@ def main(ctx: click.Context, directory: Path | None) -> None:
 
     Exits with 0 if all is well, 1 if there are errors, and 2 on misuse.
     """
-    gc.set_threshold(1_000_000)  # manifests are many small objects with no cycles
+    gc.set_threshold(3_000_000)  # manifests and Workloads are many small objects that last as long as the run
     if directory:
         ctx.with_resource(contextlib.chdir(directory))

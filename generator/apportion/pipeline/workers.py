@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 _QUIET_SECONDS = 0.5
 FEWEST_TO_SHARE = 5_000  # files; with fewer, starting the workers takes longer than they save
 _BATCH = 500
+_MOST_UNCOLLECTED = 300_000  # objects; between two items, most of them are garbage
 
 _is_worker = False
 _inherited: list[Callable[[int], Any]] = []  # the work in hand, which a forked worker has without pickling
@@ -27,15 +28,21 @@ def each(
     function: Callable[[Item], Result], items: Sequence[Item], unit: str = "environments"
 ) -> list[Result]:
     """`function` of every item, in order. The results must pickle. `unit` names the items in the progress."""
+
+    def work_on(index: int) -> Result:
+        if index and gc.get_count()[0] > _MOST_UNCOLLECTED:
+            gc.collect(0)
+        return function(items[index])
+
     processes = min(free_cores(), len(items))
     if processes < 2:
-        return list(_with_progress(map(function, items), len(items), unit))
+        return list(_with_progress(map(work_on, range(len(items))), len(items), unit))
 
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_worker)
-    _inherited.append(lambda index: function(items[index]))
+    _inherited.append(work_on)
     try:
         with uninterrupted():  # the workers inherit this, and so leave Ctrl-C to us
             results = pool.map(_work_on, range(len(items)))

@@ -4,6 +4,7 @@ Follows `processEntry` in pkg/scheduler/scheduler.go, and fair_sharing_iterator.
 """
 
 from collections.abc import Iterator
+from operator import itemgetter
 
 from apportion.cluster.loop.accounts import Node, Usage, charge, fits, refund
 from apportion.cluster.loop.nomination import PREEMPT, Nomination
@@ -78,32 +79,44 @@ def _fair_order(nominations: list[Nomination]) -> Iterator[Nomination]:
     if len(nominations) == 1:
         yield nominations[0]
         return
-    # A queue's own share changes only in its own turn, so the queues of a cohort are ranked once.
-    waiting: dict[Node | None, list[tuple[_Rank, Nomination]]] = {}
-    for nomination in nominations:
-        entry = _fair_rank(nomination, nomination.queue), nomination
-        waiting.setdefault(nomination.queue.parent, []).append(entry)
-    for entries in waiting.values():
-        entries.sort(key=lambda entry: entry[0])
-    subcohorts: dict[Node, list[Node]] = {}
-    # The nominee of a cohort changes only after a turn of one of the queues below it.
-    nominees: dict[Node, tuple[_Rank, Nomination] | None] = {}
-
-    def best_in(cohort: Node) -> Nomination | None:
-        if cohort not in subcohorts:
-            subcohorts[cohort] = [child for child in cohort.children if child.children]
-        for child in subcohorts[cohort]:
-            if child not in nominees:
-                nominee = best_in(child)
-                nominees[child] = (_fair_rank(nominee, child), nominee) if nominee else None
-        entries = [*filter(None, map(nominees.get, subcohorts[cohort])), *waiting.get(cohort, ())[:1]]
-        return min(entries, key=lambda entry: entry[0])[1] if entries else None
-
-    while winner := best_in(root):
-        del waiting[winner.queue.parent][0]
-        for node in winner.queue.path:
-            nominees.pop(node, None)
+    tournament = _Tournament(nominations)
+    while winner := tournament.best_in(root):
+        tournament.remove(winner)
         yield winner
+
+
+class _Tournament:
+    """The nominations that have not had their turn."""
+
+    def __init__(self, nominations: list[Nomination]) -> None:
+        # A queue's own share changes only in its own turn, so the queues of a cohort are ranked once.
+        self._waiting: dict[Node | None, list[tuple[_Rank, Nomination]]] = {}
+        for nomination in nominations:
+            entry = _fair_rank(nomination, nomination.queue), nomination
+            self._waiting.setdefault(nomination.queue.parent, []).append(entry)
+        for entries in self._waiting.values():
+            entries.sort(key=itemgetter(0))
+        self._subcohorts: dict[Node, list[Node]] = {}
+        # The nominee of a cohort changes only after a turn of one of the queues below it.
+        self._nominees: dict[Node, tuple[_Rank, Nomination] | None] = {}
+
+    def best_in(self, cohort: Node) -> Nomination | None:
+        if cohort not in self._subcohorts:
+            self._subcohorts[cohort] = [child for child in cohort.children if child.children]
+        entries = []
+        for child in self._subcohorts[cohort]:
+            if child not in self._nominees:
+                nominee = self.best_in(child)
+                self._nominees[child] = (_fair_rank(nominee, child), nominee) if nominee else None
+            if entry := self._nominees[child]:
+                entries.append(entry)
+        entries += self._waiting.get(cohort, ())[:1]
+        return min(entries, key=itemgetter(0))[1] if entries else None
+
+    def remove(self, winner: Nomination) -> None:
+        del self._waiting[winner.queue.parent][0]
+        for node in winner.queue.path:
+            self._nominees.pop(node, None)
 
 
 def _fair_rank(nomination: Nomination, node: Node) -> _Rank:
