@@ -17,7 +17,7 @@ from apportion.kube.quantity import gpus_first, spell
 from apportion.live.restore import workload_of
 from apportion.live.workloads import LiveWorkload
 from apportion.pipeline.examine import admit
-from apportion.pipeline.inputs import read_paths
+from apportion.pipeline.reading import read_paths
 
 _START = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 

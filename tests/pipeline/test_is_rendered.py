@@ -4,7 +4,7 @@ import pytest
 
 from apportion.pipeline.build import build
 from apportion.pipeline.examine import admit
-from apportion.pipeline.inputs import read_paths
+from apportion.pipeline.reading import read_paths
 
 CONTEXT = "out/test/context.yaml"
 

@@ -11,7 +11,7 @@ from apportion import systems
 from apportion.checks import rules
 from apportion.checks.parts import quirks_of
 from apportion.checks.wording import at, define_or_correct
-from apportion.cluster.jobs import BUILT_IN_PRIORITIES, PRIORITY_LABEL, QUEUE_LABEL, TEMPLATES
+from apportion.cluster.jobs import PRIORITY_LABEL, QUEUE_LABEL, TEMPLATES
 from apportion.cluster.multikueue import has_generated_config
 from apportion.cluster.queues import CHECK_PARAMETERS
 from apportion.cluster.view import Cluster
@@ -20,6 +20,7 @@ from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.findings import Finding, Severity, suggest
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Identity, Manifest
+from apportion.kube.priorities import BUILT_IN_PRIORITIES
 from apportion.kube.words import listing
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from apportion.checks import rules
 from apportion.checks.parts import quirks_of
 from apportion.cluster.derived import DerivedOrigin
-from apportion.cluster.queues import FlavorQuota, Queue, per_flavor_quota
+from apportion.cluster.queues import FlavorQuota, Queue
 from apportion.cluster.syncers import syncers
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
@@ -18,6 +18,7 @@ from apportion.kube.built import SyncedOrigin
 from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.findings import Finding, Severity
 from apportion.kube.manifest import Identity, Manifest
+from apportion.kube.memo import per_object
 from apportion.kube.quantity import canonical
 from apportion.kube.words import listing
 
@@ -64,7 +65,7 @@ def _respelt_quantities(queue: Queue, written: Manifest) -> Iterator[tuple[Field
         yield path, weight
 
 
-@per_flavor_quota
+@per_object
 def _has_respelt(quotas: FlavorQuota) -> bool:
     return bool(_respelt_in(quotas.lines))
 

@@ -73,7 +73,8 @@ def command(
     with ThreadPoolExecutor(1) as background:  # Git takes about as long as the imports
         answer = background.submit(_ask_git, base, findings)
         from apportion.kube.atomic import write_files
-        from apportion.pipeline import fleet, inputs
+        from apportion.pipeline import fleet
+        from apportion.pipeline.files import rendered_environments
         from apportion.pipeline.reach import in_output
         from apportion.review.result import Options
     change, changes = answer.result()
@@ -82,7 +83,7 @@ def command(
     options.check_one_cluster(live, len(chosen), "name it")
 
     settings = Options(allow_destructive, ignore_missing_schemas=False, live=live, trace=trace)
-    rendered = inputs.rendered_environments()
+    rendered = rendered_environments()
     with_output = [
         name for name in chosen if name in rendered
     ]  # a lack of it is `render --check`'s to report

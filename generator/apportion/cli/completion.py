@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def environment(ctx: click.Context, _: click.Parameter, start: str) -> list[str]:
     """The environments with a spec or output whose names begin as typed."""
     from apportion.kube.findings import Refusal
-    from apportion.pipeline.inputs import rendered_environments
+    from apportion.pipeline.files import rendered_environments
     from apportion.spec.repository import spec_files
 
     try:

@@ -35,18 +35,20 @@ def command(output: Output, name: str, live: str, context_file: str | None) -> N
     from apportion.kube.words import plural, printable
     from apportion.live.dump import read_dump
     from apportion.live.sources import required_dump_file
-    from apportion.pipeline import inputs, rules
+    from apportion.pipeline import rules
     from apportion.pipeline.examine import admit, in_environment
+    from apportion.pipeline.files import rendered_environments
+    from apportion.pipeline.reading import read_paths
     from apportion.review.drift import Drift
     from apportion.review.output.data import as_data
     from apportion.review.result import Review
     from apportion.spec.repository import OUT
 
-    known = inputs.rendered_environments()
+    known = rendered_environments()
     if name == live == "-":
         raise click.UsageError("standard input can be read only once")
     folder = name if options.is_path(name, known) else f"{OUT}/{options.choose([name], known)[0]}"
-    wanted = inputs.read_paths([folder], context_file)
+    wanted = read_paths([folder], context_file)
     if has_errors(wanted.findings):  # what is in such a file would seem to be only in the cluster
         output.finish(wanted.findings)
     if not wanted.manifests:

@@ -111,7 +111,7 @@ def is_path(argument: str, environments: Collection[str]) -> bool:
 
 def cluster_paths(places: tuple[str, ...]) -> list[str]:
     """The files and folders that `--in` stands for."""
-    from apportion.pipeline.inputs import rendered_environments
+    from apportion.pipeline.files import rendered_environments
     from apportion.spec.repository import OUT
 
     known = rendered_environments()

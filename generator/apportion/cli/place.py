@@ -110,8 +110,8 @@ def command(
     from apportion.cli.place_jobs import JobInput
     from apportion.cluster.context import Expectation
     from apportion.cluster.placement import place
-    from apportion.pipeline import inputs
     from apportion.pipeline.examine import admit, in_environment
+    from apportion.pipeline.reading import read_paths
 
     describes_pods = requests or count or tolerations or selector or topology
     if workload:
@@ -136,12 +136,12 @@ def command(
     if fleet := _paths_by_environment(places):
         if live or "-" in places:
             raise click.UsageError("--live and `--in -` describe one cluster, so name one environment")
-        each = (inputs.read_paths(own, context_file, exclude, schema_locations) for own in fleet.values())
+        each = (read_paths(own, context_file, exclude, schema_locations) for own in fleet.values())
         place_fleet.finish(output, zip(fleet, each, strict=True), asked)
 
     read = None
     if places or not live:
-        read = inputs.read_paths(options.cluster_paths(places), context_file, exclude, schema_locations)
+        read = read_paths(options.cluster_paths(places), context_file, exclude, schema_locations)
     if live:
         from apportion.cli.place_live import LiveCluster
 
@@ -178,7 +178,7 @@ def _check_workload(workload: str, live: str | None, describes_a_job: object) ->
 
 def _paths_by_environment(places: tuple[str, ...]) -> dict[str, list[str]]:
     """The files and folders of each environment, if `--in` names several or `all`. Otherwise nothing."""
-    from apportion.pipeline.inputs import rendered_environments
+    from apportion.pipeline.files import rendered_environments
 
     known = rendered_environments()
     names = [place for place in places if place in known]

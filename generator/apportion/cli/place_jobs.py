@@ -6,6 +6,7 @@ from apportion.cluster.jobs import Job, described
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding
 from apportion.pipeline import inputs
+from apportion.pipeline.files import walk
 
 
 class JobInput:
@@ -15,7 +16,7 @@ class JobInput:
         """With files, only the `queue` and `priority` of the options count, and replace the jobs' own."""
         self._paths, self._options, self._namespace = paths, options, namespace
         self._faults: list[Finding] = []
-        files = [file for path in paths for file in inputs.walk(path)]
+        files = [file for path in paths for file in walk(path)]
         self._sources = list(inputs.read_sources(files, self._faults))
 
     def jobs_for(self, cluster: Cluster, findings: list[Finding]) -> list[Job]:

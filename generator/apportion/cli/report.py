@@ -46,19 +46,20 @@ def command(
     """
     from apportion.kube.findings import Location
     from apportion.kube.words import printable
-    from apportion.pipeline import inputs, rules, workers
+    from apportion.pipeline import rules, workers
+    from apportion.pipeline.files import Files, find_clusters, rendered_environments
     from apportion.report.fleet import Survey
     from apportion.report.systems import assumption
     from apportion.spec.repository import OUT
 
     if page_file and page_file.is_file() and page_file.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"--html would overwrite {page_file}; name the page, such as capacity.html")
-    known = inputs.rendered_environments()
+    known = rendered_environments()
     paths = [name for name in names if options.is_path(name, known)]
     chosen = [name for name in names if name not in paths]
-    sources: list[inputs.Files | str] = []
+    sources: list[Files | str] = []
     if paths:
-        sources += inputs.find_clusters(paths, context_file)
+        sources += find_clusters(paths, context_file)
     if "-" in paths and len(sources) + len(chosen) > 1:
         raise click.UsageError("standard input can be reported only alone")
     if chosen or not paths:
@@ -79,7 +80,7 @@ def command(
     remarks = []
     if faults and ledgers:
         remarks.append("The figures may leave out the objects at fault.")
-    if ledgers and any(isinstance(source, inputs.Files) and not source.context for source in sources):
+    if ledgers and any(isinstance(source, Files) and not source.context for source in sources):
         remarks.append(assumption())
     if page_file and ledgers:
         from apportion.kube.atomic import write_files

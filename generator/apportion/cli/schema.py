@@ -83,9 +83,10 @@ def add(
 def export(output: Output, directory: Path, context_file: str | None) -> None:
     """Write strict schemas of all known kinds, in kubeconform's layout."""
     from apportion.gate import kubeconform
-    from apportion.pipeline.inputs import Files, read_files
+    from apportion.pipeline.files import Files
+    from apportion.pipeline.reading import read_one_cluster
 
-    inputs = read_files(Files(None, [], context_file))
+    inputs = read_one_cluster(Files(None, [], context_file))
     if has_errors(inputs.findings):
         output.finish(inputs.findings)
     files = kubeconform.export(directory, inputs.context.versions, inputs.crds)

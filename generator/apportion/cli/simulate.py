@@ -47,17 +47,18 @@ def command(
     from apportion.live.trace import figures, findings, read
     from apportion.live.trace.configuration import cluster_for
     from apportion.live.trace.replay import Replay
-    from apportion.pipeline import inputs
     from apportion.pipeline.examine import admit, in_environment
+    from apportion.pipeline.files import rendered_environments
+    from apportion.pipeline.reading import read_paths
     from apportion.report.replay_table import ALL_QUEUES, figures_table, span
 
     if page_file and page_file.is_file() and page_file.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"--html would overwrite {page_file}; name the page, such as replay.html")
     if [*paths, *places].count("-") > 1:
         raise click.UsageError("standard input can be read only once")
-    if len(set(places) & set(inputs.rendered_environments())) > 1:
+    if len(set(places) & set(rendered_environments())) > 1:
         raise click.UsageError("a trace is replayed on one cluster, so name one environment with --in")
-    configured = inputs.read_paths(options.cluster_paths(places), context_file, exclude, schema_locations)
+    configured = read_paths(options.cluster_paths(places), context_file, exclude, schema_locations)
     name = configured.name
     if has_errors(configured.findings):
         output.finish(in_environment(name, configured.findings))

@@ -32,7 +32,8 @@ def command(output: Output, file: Path, kube_context: str | None, names: tuple[s
     from apportion.kube.words import plural, printable
     from apportion.live.kubectl import Kubectl
     from apportion.live.snapshot import Snapshot
-    from apportion.pipeline.inputs import read_paths, rendered_environments
+    from apportion.pipeline.files import rendered_environments
+    from apportion.pipeline.reading import read_paths
     from apportion.review.drift import synced
     from apportion.review.parts import sync_metadata_facts
     from apportion.spec.repository import OUT

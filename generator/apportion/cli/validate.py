@@ -44,7 +44,8 @@ def command(
     from msgspec import structs
 
     from apportion.kube.versions import Versions
-    from apportion.pipeline import inputs, rules, unknown, workers
+    from apportion.pipeline import rules, unknown, workers
+    from apportion.pipeline.files import Files, find_clusters, rendered_environments
     from apportion.pipeline.folders.repeats import with_undefined_kinds_folded
     from apportion.pipeline.skipping import count_skipped
     from apportion.pipeline.validate import Validation
@@ -57,12 +58,12 @@ def command(
         raise click.UsageError("--base is for out/ by itself; to judge a change to a PATH, use diff --base")
     if [*paths, *previous].count("-") > 1:
         raise click.UsageError("standard input can be read only once")
-    clusters: list[inputs.Files | str] = []
+    clusters: list[Files | str] = []
     reach = None
     if paths:
-        clusters += inputs.find_clusters(paths, context_file, exclude, schema_locations)
+        clusters += find_clusters(paths, context_file, exclude, schema_locations)
     else:
-        rendered = inputs.rendered_environments()
+        rendered = rendered_environments()
         chosen = options.choose(names, rendered)
         if chosen and (change := base_option.change_since(base)):
             from apportion.pipeline.reach import in_output
@@ -76,7 +77,7 @@ def command(
     if "-" in [*paths, *previous] and len(clusters) > 1:
         raise click.UsageError("standard input can join only one environment; name it")
 
-    earlier = inputs.find_clusters(previous, exclude=exclude) if previous else []
+    earlier = find_clusters(previous, exclude=exclude) if previous else []
     validation = Validation(
         context_file, earlier, bool(only), ignore_missing_schemas, kubeconform, schema_locations
     )

@@ -6,10 +6,11 @@ Follows Kubernetes' API reference for the policy and its binding in admissionreg
 from collections.abc import Iterator
 from typing import Any
 
-from apportion.cluster.view import Cluster, per_cluster
+from apportion.cluster.view import Cluster
 from apportion.kube.fields import Json, dig
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Manifest
+from apportion.kube.memo import per_object
 from apportion.kube.selectors import NAMESPACE_NAME_LABEL, selects
 
 _GROUP = "admissionregistration.k8s.io"
@@ -72,7 +73,7 @@ def named_namespaces(binding: Manifest) -> list[str] | None:
     return None
 
 
-@per_cluster
+@per_object
 def _denying_bindings(cluster: Cluster) -> dict[str | None, list[Manifest]]:
     """The bindings that deny, by each namespace that they name. Under None are those that name none."""
     by_namespace: dict[str | None, list[Manifest]] = {}

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 from apportion.cluster.decision import TurnedDown
 from apportion.cluster.jobs import Claim, PodSet
-from apportion.cluster.view import Cluster, per_cluster
+from apportion.cluster.view import Cluster
 from apportion.kube import kueue_features as features
 from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.kinds import Kind
+from apportion.kube.memo import per_object
 from apportion.kube.quantity import UNIT, Resources
 
 DEVICE_CLASS = Kind("resource.k8s.io", "DeviceClass")
@@ -67,7 +68,7 @@ def exact_requests(pod_set: PodSet) -> Iterator[Json]:
     return (_exactly(request) for claim in pod_set.claims for request in claim.requests or ())
 
 
-@per_cluster
+@per_object
 def backed_resources(cluster: Cluster) -> dict[str, str]:
     """The DeviceClass that serves each extended resource: of several, the newest, then the first by name."""
     gate = cluster.configuration.gate

@@ -27,7 +27,6 @@ SLICE_SIZE = "kueue.x-k8s.io/podset-slice-size"
 POD_SET_GROUP = "kueue.x-k8s.io/podset-group-name"
 MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 ELASTIC = "kueue.x-k8s.io/elastic-job"
-BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 CRON_JOB = Kind("batch", "CronJob")
 POD = Kind("", "Pod")

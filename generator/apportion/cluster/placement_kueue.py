@@ -10,7 +10,7 @@ from apportion.cluster.admission_policies import denials
 from apportion.cluster.decision import Placement, TurnedDown
 from apportion.cluster.dispatch import dispatch
 from apportion.cluster.integrations.webhooks import check_job
-from apportion.cluster.jobs import BUILT_IN_PRIORITIES, PRIORITY_LABEL, QUEUE_LABEL, Job, PodSet
+from apportion.cluster.jobs import PRIORITY_LABEL, QUEUE_LABEL, Job, PodSet
 from apportion.cluster.loop.shapes import Refusals
 from apportion.cluster.loop.state import Started, State
 from apportion.cluster.loop.workloads import Workload
@@ -20,6 +20,7 @@ from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube import kueue_features as features
 from apportion.kube.fields import FieldPath
+from apportion.kube.priorities import BUILT_IN_PRIORITIES
 from apportion.kube.quantity import show
 from apportion.kube.selectors import LONGEST_LABEL_VALUE, selects
 from apportion.kube.words import listing, plural

@@ -1,8 +1,7 @@
 """Typed views of Kueue's ResourceFlavor, ClusterQueue, Cohort and LocalQueue, read in their v1beta2 form."""
 
-from collections.abc import Callable, Collection, Iterator
-from functools import wraps
-from typing import Any, Self, TypeVar
+from collections.abc import Collection, Iterator
+from typing import Any, Self
 
 from msgspec import Struct
 
@@ -11,8 +10,6 @@ from apportion.kube.fields import FieldPath, Json
 from apportion.kube.manifest import Manifest
 from apportion.kube.memo import by_value
 from apportion.kube.quantity import Quantity, parse
-
-Result = TypeVar("Result")
 
 PROVISIONING_CONTROLLER = "kueue.x-k8s.io/provisioning-request"
 WEIGHT_AT = ("spec", "fairSharing", "weight")  # of a ClusterQueue, Cohort or LocalQueue
@@ -65,11 +62,11 @@ class Quota(Struct, frozen=True, gc=False):
 class FlavorQuota(dict[str, Quota]):
     """A holder's quota in one flavor, by resource. Holders with equal lines share one: never change it."""
 
-    __slots__ = ("lines", "results")
+    __slots__ = ("lines", "views")
 
     def __init__(self, lines: list[Json]) -> None:
         self.lines = lines  # the flavor's `resources`, as written
-        self.results: dict[object, Any] = {}  # see `per_flavor_quota`
+        self.views: dict[object, Any] = {}  # see `per_object`
         for line in lines:
             borrow, lend = line.get("borrowingLimit"), line.get("lendingLimit")
             self[line["name"]] = Quota(
@@ -77,19 +74,6 @@ class FlavorQuota(dict[str, Quota]):
                 None if borrow is None else parse(borrow),
                 None if lend is None else parse(lend),
             )
-
-
-def per_flavor_quota(function: Callable[[FlavorQuota], Result]) -> Callable[[FlavorQuota], Result]:
-    """Run a function once for each different FlavorQuota, in however many queues and clusters that stands."""
-
-    @wraps(function)
-    def cached(quotas: FlavorQuota) -> Result:
-        if function not in quotas.results:
-            quotas.results[function] = function(quotas)
-        result: Result = quotas.results[function]
-        return result
-
-    return cached
 
 
 NO_QUOTA = FlavorQuota([])  # in a flavor that a holder does not list

@@ -1,12 +1,12 @@
 """One cluster as its manifests describe it: its pools, queues, quota, jobs and device plugins.
 
 The checks, the reports and the review all read this view. Each property is built when it is first asked for.
-An optional system adds a view of its own with `per_cluster`.
+An optional system adds a view of its own with `per_object`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, wraps
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
 
@@ -33,8 +33,6 @@ from apportion.kube.quantity import Quantity
 from apportion.kube.selectors import NAMESPACE_NAME_LABEL
 from apportion.systems import System
 
-View = TypeVar("View")
-
 
 class Priority(Struct):
     """A WorkloadPriorityClass."""
@@ -60,7 +58,7 @@ class Cluster:
         self.is_rendered = is_rendered  # whether the manifests are all that apportion renders from one spec
         self._find_worker = find_worker
         self._workers: dict[str, Cluster | None] = {}
-        self.views: dict[object, Any] = {}  # see `per_cluster`
+        self.views: dict[object, Any] = {}  # see `per_object`
 
     def with_verdicts(self, verdicts: Iterable[Verdict]) -> "Cluster":
         """The same cluster with other objects."""
@@ -301,16 +299,3 @@ class Cluster:
 
 
 FindWorker = Callable[[str], Cluster | None]
-
-
-def per_cluster(read: Callable[[Cluster], View]) -> Callable[[Cluster], View]:
-    """Run a function once for each cluster. With this, a system adds a view of its own."""
-
-    @wraps(read)
-    def cached(cluster: Cluster) -> View:
-        if read not in cluster.views:
-            cluster.views[read] = read(cluster)
-        view: View = cluster.views[read]
-        return view
-
-    return cached

@@ -25,7 +25,7 @@ from apportion.kube.manifest import Identity, Manifest
 from apportion.kube.versions import Versions
 from apportion.kube.words import listing
 from apportion.pipeline import store
-from apportion.pipeline.inputs import read_paths
+from apportion.pipeline.reading import read_paths
 from apportion.spec.repository import confine, same_but_for_case, spec_files
 
 _MOST_DRAFTS = 6

@@ -5,7 +5,7 @@ A result must depend on nothing but its key, and is shared, so nobody may change
 
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import Generic, TypeVar, TypeVarTuple
+from typing import Any, Generic, Protocol, TypeVar, TypeVarTuple
 
 from msgspec import json
 
@@ -61,3 +61,23 @@ def by_value(function: Callable[[*Arguments], Result]) -> Callable[[*Arguments],
         return result
 
     return remembering
+
+
+class _HasViews(Protocol):
+    views: dict[object, Any]
+
+
+Viewed = TypeVar("Viewed", bound=_HasViews)
+
+
+def per_object(read: Callable[[Viewed], Result]) -> Callable[[Viewed], Result]:
+    """Run a function once for each cluster, or each flavor's quota, and keep the result in its `views`."""
+
+    @wraps(read)
+    def cached(viewed: Viewed) -> Result:
+        if read not in viewed.views:
+            viewed.views[read] = read(viewed)
+        view: Result = viewed.views[read]
+        return view
+
+    return cached

@@ -11,7 +11,8 @@ from apportion.kube.kinds import KUEUE
 from apportion.kube.source import Source
 from apportion.pipeline.ahead import GateAhead
 from apportion.pipeline.examine import admit, examine, in_environment
-from apportion.pipeline.inputs import CONTEXT, Inputs, pinned_crds
+from apportion.pipeline.files import CONTEXT
+from apportion.pipeline.inputs import Inputs, pinned_crds
 from apportion.pipeline.managers import check_workers
 from apportion.render import includes, secrets
 from apportion.render.builder import Builder

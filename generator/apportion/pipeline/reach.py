@@ -18,7 +18,7 @@ from apportion.kube.fields import dig
 from apportion.kube.findings import Refusal, has_errors
 from apportion.kube.source import Source
 from apportion.pipeline.change import Change, with_folders
-from apportion.pipeline.inputs import CONTEXT
+from apportion.pipeline.files import CONTEXT
 from apportion.pipeline.team_edits import TeamEdits
 from apportion.render.header import is_generated
 from apportion.spec.layers import Layers

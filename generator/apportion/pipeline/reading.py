@@ -1,4 +1,4 @@
-"""Reading the files that `inputs.py` found. A folder may turn out to hold several clusters."""
+"""Reading the files that `files.py` found. A folder may turn out to hold several clusters."""
 
 import os
 from collections.abc import Sequence
@@ -10,14 +10,31 @@ from apportion import systems
 from apportion.gate.catalog import Catalog
 from apportion.gate.crds import defined_by
 from apportion.kube import kinds
-from apportion.kube.findings import Finding, Refusal
+from apportion.kube.findings import Finding, Location, Refusal
 from apportion.kube.manifest import Manifest, of_kind
 from apportion.kube.source import Source
 from apportion.kube.words import listing
 from apportion.pipeline import rules
-from apportion.pipeline.inputs import Files, Inputs, gather, pinned_crds, read_sources
+from apportion.pipeline.files import Files, find_clusters
+from apportion.pipeline.inputs import Inputs, gather, pinned_crds, read_sources
 from apportion.pipeline.skipping import EXCLUDED, skipped
 from apportion.render.header import is_generated
+
+
+def read_paths(
+    paths: Sequence[str],
+    context: str | None = None,
+    exclude: Sequence[str] = (),
+    schema_locations: Sequence[str] = (),
+) -> Inputs:
+    """Read files, folders and `-` (standard input) as one cluster."""
+    first, *others = find_clusters(paths, context, exclude, schema_locations)
+    if others:
+        message = f"{first.context} and {others[0].context} describe different clusters"
+        raise Refusal(
+            rules.NO_INPUT.at(Location(others[0].context or ""), message, "name one of their folders")
+        )
+    return read_one_cluster(first)
 
 
 def read_clusters(files: Files) -> list[Inputs]:

@@ -16,9 +16,10 @@ from apportion.kube import kinds
 from apportion.kube.findings import Finding
 from apportion.kube.manifest import of_kind, read_manifests
 from apportion.pipeline import workers
+from apportion.pipeline.files import Files
 from apportion.pipeline.folders import helm, kustomization, plain
 from apportion.pipeline.folders.delivery import is_syncer
-from apportion.pipeline.inputs import Files, gather, pinned_crds, read_sources
+from apportion.pipeline.inputs import gather, pinned_crds, read_sources
 from apportion.pipeline.reading import sort_files
 
 

@@ -7,8 +7,9 @@ from msgspec import Struct
 from apportion.kube.findings import Finding, Location, Refusal, has_errors
 from apportion.pipeline import rules, workers
 from apportion.pipeline.examine import examine, in_environment
+from apportion.pipeline.files import Files, find_clusters
 from apportion.pipeline.folders.repeats import without_repeats
-from apportion.pipeline.inputs import Files, Inputs, find_clusters
+from apportion.pipeline.inputs import Inputs
 from apportion.pipeline.reading import read_clusters
 from apportion.pipeline.unknown import with_doubts
 

@@ -6,7 +6,7 @@ import re
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Refusal, has_errors
 from apportion.pipeline.examine import admit
-from apportion.pipeline.inputs import read_paths
+from apportion.pipeline.reading import read_paths
 
 _FOLDER_NAME = re.compile(r"[a-z0-9][-.a-z0-9]*")
 

@@ -10,7 +10,8 @@ from apportion.kube import kinds
 from apportion.kube.findings import Finding, Location, Refusal
 from apportion.kube.quantity import gpus_first, is_gpu
 from apportion.pipeline.examine import admit, in_environment
-from apportion.pipeline.inputs import Files, find_clusters, read_files
+from apportion.pipeline.files import Files, find_clusters
+from apportion.pipeline.reading import read_one_cluster
 from apportion.pipeline.rules import NO_INPUT
 from apportion.report.ledger import ON_WORKERS, Ledger, Split, ledger_of
 from apportion.report.worth import Worth
@@ -29,7 +30,7 @@ class Survey(Struct):
     def __call__(self, source: Files | str) -> tuple[Ledger | None, list[Finding]]:
         try:
             files = find_clusters([source], self.context)[0] if isinstance(source, str) else source
-            inputs = read_files(files)
+            inputs = read_one_cluster(files)
         except Refusal as refusal:
             return None, list(refusal.findings)
         if not inputs.manifests and not inputs.findings and not files.name:

@@ -10,7 +10,8 @@ from apportion.cluster.devices import Plugin
 from apportion.cluster.pools import Pool
 from apportion.cluster.queues import NO_QUOTA, Holder
 from apportion.cluster.supply import Supply
-from apportion.cluster.view import Cluster, per_cluster
+from apportion.cluster.view import Cluster
+from apportion.kube.memo import per_object
 from apportion.kube.quantity import UNIT, Quantity, is_gpu
 from apportion.report.supplies import resources_of, supplies_of
 
@@ -75,7 +76,7 @@ class Rate:
         return round(sum(amounts.get(resource, 0) * weight for resource, weight in self._weights.items()))
 
 
-@per_cluster
+@per_object
 def rates_of(cluster: Cluster) -> dict[str, Rate]:
     """The rate of each pool, by name. Quota for jobs that run on worker clusters is worth nothing here."""
     return {

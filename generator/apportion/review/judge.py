@@ -15,7 +15,8 @@ from apportion.kube.findings import Finding, Location
 from apportion.kube.manifest import of_kind
 from apportion.kube.words import listing
 from apportion.pipeline.examine import admit, examine, in_environment
-from apportion.pipeline.inputs import CONTEXT, Inputs
+from apportion.pipeline.files import CONTEXT
+from apportion.pipeline.inputs import Inputs
 from apportion.review import rules
 from apportion.review.changes.comparison import Comparison
 from apportion.review.changes.effect import effect_of

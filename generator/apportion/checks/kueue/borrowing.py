@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from apportion.checks import rules
-from apportion.cluster.queues import FlavorQuota, Queue, per_flavor_quota
+from apportion.cluster.queues import FlavorQuota, Queue
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding
+from apportion.kube.memo import per_object
 from apportion.kube.quantity import gpus_first, is_gpu
 from apportion.kube.words import listing
 
@@ -40,12 +41,12 @@ def nobody_lends(cluster: Cluster) -> Iterator[Finding]:
         )
 
 
-@per_flavor_quota
+@per_object
 def _has_nominal(quotas: FlavorQuota) -> bool:
     return any(quota.nominal for quota in quotas.values())
 
 
-@per_flavor_quota
+@per_object
 def _limited(quotas: FlavorQuota) -> list[str]:
     """A queue expects to borrow the resources that it has a borrowing limit for."""
     return [resource for resource, quota in quotas.items() if quota.borrow]

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from apportion.checks import rules
 from apportion.checks.wording import at
 from apportion.cluster.activity import multikueue_conflicts
-from apportion.cluster.queues import FlavorQuota, Queue, per_flavor_quota
+from apportion.cluster.queues import FlavorQuota, Queue
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding
+from apportion.kube.memo import per_object
 from apportion.kube.quantity import is_gpu, parse
 from apportion.kube.taints import repelling, spell_taint
 from apportion.kube.words import listing
@@ -44,7 +45,7 @@ def gpus_without_cpu(cluster: Cluster) -> Iterator[Finding]:
             )
 
 
-@per_flavor_quota
+@per_object
 def _holds_cpu_and_memory(quotas: FlavorQuota) -> bool:
     return all(name in quotas and quotas[name].nominal >= least for name, least in SMALLEST_USEFUL.items())
 

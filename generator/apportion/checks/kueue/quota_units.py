@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from apportion.checks import rules
-from apportion.cluster.queues import FlavorQuota, Holder, Queue, per_flavor_quota
-from apportion.cluster.view import Cluster, per_cluster
+from apportion.cluster.queues import FlavorQuota, Holder, Queue
+from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding
+from apportion.kube.memo import per_object
 from apportion.kube.quantity import UNIT, Quantity, is_bytes, is_gpu, parse, show
 
 _MEBIBYTE, _GIBIBYTE = parse("1Mi"), parse("1Gi")
@@ -29,7 +30,7 @@ def wrong_units(cluster: Cluster) -> Iterator[Finding]:
                     )
 
 
-@per_flavor_quota
+@per_object
 def _odd_amounts(quotas: FlavorQuota) -> list[tuple[str, str]]:
     """Each resource whose nominal quota does not look like an amount of it, with that quota as written."""
     odd = []
@@ -53,7 +54,7 @@ def _is_part_of_a_gpu(resource: str, amount: Quantity) -> bool:
     return amount < UNIT and is_gpu(resource)
 
 
-@per_cluster
+@per_object
 def _largest_in_bytes(cluster: Cluster) -> dict[str, tuple[Holder, str]]:
     """For each resource, a holder that has gibibytes of it, and its quota as written."""
     return {

@@ -13,10 +13,11 @@ from apportion.cluster.activity import admits_from
 from apportion.cluster.fit import spell_requirement
 from apportion.cluster.jobs import PRIORITY_LABEL, QUEUE_LABEL
 from apportion.cluster.queues import LocalQueue, Queue
-from apportion.cluster.view import Cluster, per_cluster
+from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import Json
 from apportion.kube.findings import Finding
+from apportion.kube.memo import per_object
 from apportion.kube.selector_sets import requirements_of
 from apportion.kube.selectors import LONGEST_LABEL_VALUE, NAMESPACE_NAME_LABEL, meets, selects
 from apportion.kube.words import listing
@@ -95,7 +96,7 @@ def _selects_a_namespace(cluster: Cluster, selector: Json) -> bool:
     return any(selects(selector, cluster.namespaces[name]) for name in chain(*narrowest))
 
 
-@per_cluster
+@per_object
 def _namespaces_by_label(cluster: Cluster) -> dict[tuple[str, str], list[str]]:
     by_label: dict[tuple[str, str], list[str]] = {}
     for name, labels in cluster.namespaces.items():

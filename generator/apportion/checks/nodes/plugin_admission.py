@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from apportion.checks import rules
-from apportion.cluster.jobs import BUILT_IN_PRIORITIES
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import dig
 from apportion.kube.findings import Finding
+from apportion.kube.priorities import BUILT_IN_PRIORITIES
 
 _GKE_LABELS = "cloud.google.com/"
 

@@ -6,9 +6,10 @@ from functools import cache
 from apportion.checks import rules
 from apportion.checks.kueue.queues import SMALLEST_USEFUL
 from apportion.cluster.pools import Pool
-from apportion.cluster.queues import FlavorQuota, per_flavor_quota
+from apportion.cluster.queues import FlavorQuota
 from apportion.cluster.view import Cluster
 from apportion.kube.findings import Finding
+from apportion.kube.memo import per_object
 from apportion.kube.quantity import UNIT, Quantity, is_gpu, parse, show
 
 _SMALLEST_SHARE = 16  # less than a sixteenth of what a node has for each GPU is taken for a slip
@@ -45,7 +46,7 @@ def starved_gpus(cluster: Cluster) -> Iterator[Finding]:
                     break
 
 
-@per_flavor_quota
+@per_object
 def _scant_resources(quotas: FlavorQuota) -> list[tuple[str, str, Quantity]]:
     """The GPU resource, each resource that may be too scant for those GPUs, and what surely is enough."""
     gpu = next((name for name, quota in quotas.items() if quota.nominal and is_gpu(name)), None)

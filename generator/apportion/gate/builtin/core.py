@@ -11,6 +11,7 @@ import re
 from apportion.gate import metadata, names, rules
 from apportion.gate.faults import Fault, Faults, Request, immutable, one_of
 from apportion.kube.fields import Json, dig
+from apportion.kube.priorities import BUILT_IN_PRIORITIES
 
 MAX_DATA_BYTES = 2**20
 HIGHEST_PRIORITY = 1_000_000_000
@@ -20,7 +21,6 @@ _POD_SECURITY = "pod-security.kubernetes.io/"
 _POD_SECURITY_LABELS = [
     _POD_SECURITY + mode + suffix for mode in ("enforce", "audit", "warn") for suffix in ("", "-version")
 ]
-_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 # The keys that a type of Secret needs: one from each group.
 _SECRET_KEYS: dict[str, list[tuple[str, ...]]] = {
     "kubernetes.io/basic-auth": [("username", "password")],
@@ -100,7 +100,7 @@ def priority_class(request: Request) -> Faults:
     if not name.startswith("system-"):
         if fields["value"] > HIGHEST_PRIORITY:
             yield Fault(("value",), "is in the range kept for the system", f"use at most {HIGHEST_PRIORITY}")
-    elif _SYSTEM_PRIORITIES.get(name) != fields["value"] or fields.get("globalDefault"):
+    elif BUILT_IN_PRIORITIES.get(name) != fields["value"] or fields.get("globalDefault"):
         yield Fault(("metadata", "name"), "starts with system-, which is reserved", "choose another name")
     yield from one_of(fields, "preemptionPolicy", PREEMPTION_POLICIES, ())
     yield from immutable(request, ("value",), ("preemptionPolicy",))

@@ -14,7 +14,7 @@ from apportion.live.dump import read_dump
 from apportion.live.trace.dumps import trace_of
 from apportion.live.trace.jobs import Trace, within_limit
 from apportion.live.trace.table import read_table
-from apportion.pipeline.inputs import rendered_environments
+from apportion.pipeline.files import rendered_environments
 
 _DUMPS = (".json", ".yaml", ".yml")
 _TABLES = (".csv", ".tsv")

@@ -9,9 +9,10 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from apportion.kube.findings import Finding, Location, Refusal
-from apportion.pipeline import inputs, workers
+from apportion.pipeline import workers
 from apportion.pipeline.examine import in_environment
-from apportion.pipeline.inputs import Files, Inputs
+from apportion.pipeline.files import Files, find_clusters, walk
+from apportion.pipeline.inputs import Inputs
 from apportion.pipeline.reading import read_clusters
 from apportion.pipeline.rules import NO_INPUT, NOT_BUILT, SKIPPED
 from apportion.pipeline.skipping import NO_MANIFEST, is_excluded
@@ -51,7 +52,7 @@ class Folders(Struct):
             if os.path.isdir(path) and not os.path.lexists(here / path):
                 (here / path).mkdir(parents=True)
             ignored = frozenset(map(os.path.normpath, git.ignored([path])))
-            if ignored and ignored >= set(inputs.walk(path)):
+            if ignored and ignored >= set(walk(path)):
                 message = f"Git ignores {path}, so the base has nothing to compare it with"
                 raise Refusal(rules.NO_BASE.at(Location(path), message, "compare two paths: diff OLD NEW"))
             return self.between(Side(path, str(here)), Side(path, ignored=ignored), is_at_base=True)
@@ -79,7 +80,7 @@ class Folders(Struct):
                 context = os.path.abspath(context)
         with contextlib.chdir(side.working_directory):
             paths = [side.path] if side.path == "-" or os.path.exists(side.path) else []
-            clusters = inputs.find_clusters(paths, context, self.exclude, locations)
+            clusters = find_clusters(paths, context, self.exclude, locations)
         for files in clusters:
             files.paths = [file for file in files.paths if file not in side.ignored]
         return clusters

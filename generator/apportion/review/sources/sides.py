@@ -10,7 +10,8 @@ from apportion.kube.manifest import Manifest, read_manifests
 from apportion.kube.source import Source
 from apportion.pipeline import inputs
 from apportion.pipeline.examine import in_environment
-from apportion.pipeline.inputs import CONTEXT, SUFFIXES, Inputs
+from apportion.pipeline.files import CONTEXT, SUFFIXES, walk
+from apportion.pipeline.inputs import Inputs
 from apportion.review import rules
 from apportion.review.changes.spec_files import with_spec_files
 from apportion.review.judge import review
@@ -76,7 +77,7 @@ class AgainstBase(Struct):
     def _folder(
         self, folder: str, old_faults: list[Finding], new_faults: list[Finding]
     ) -> tuple[Sources, Sources]:
-        files = inputs.walk(folder) if os.path.isdir(folder) else ()
+        files = walk(folder) if os.path.isdir(folder) else ()
         new = {source.name: source for source in inputs.read_sources(files, new_faults)}
         if not any(file.startswith(f"{folder}/") for file in self.changed):
             return new, new

@@ -12,7 +12,7 @@ from apportion.kube.documents import read_documents
 from apportion.kube.findings import Finding, Location, Refusal
 from apportion.kube.manifest import is_object
 from apportion.kube.source import MAX_FILE_BYTES, Source
-from apportion.pipeline.inputs import CONTEXT, KUSTOMIZATION, SUFFIXES
+from apportion.pipeline.files import CONTEXT, KUSTOMIZATION, SUFFIXES
 from apportion.render.header import is_generated
 from apportion.review import rules
 from apportion.review.parts import provided

@@ -10,10 +10,11 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct, ValidationError, convert
 
 from apportion.cluster.pools import Pool, Terms
-from apportion.cluster.view import Cluster, per_cluster
+from apportion.cluster.view import Cluster
 from apportion.kube.fields import FieldPath, Json, dig, merge_patch
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Manifest
+from apportion.kube.memo import per_object
 from apportion.systems.armada.built_in import BUILT_IN_MAPS, RESERVATION_TAINT
 from apportion.systems.armada.files import config_path, file_kind
 from apportion.systems.armada.gate import defaults, load
@@ -114,7 +115,7 @@ class Armada(Struct, dict=True):
         return [*server.default_job_tolerations, *by_class, *requested]
 
 
-@per_cluster
+@per_object
 def armada_of(cluster: Cluster) -> Armada | None:
     """Armada's settings, if any of its files is among the inputs. A component's later file wins."""
     files: dict[Kind, list[Manifest]] = {}

@@ -7,13 +7,14 @@ commit 067a6db8 for later releases.
 from collections.abc import Iterator
 
 from apportion.cluster.derived import DerivedOrigin
-from apportion.cluster.view import Cluster, per_cluster
+from apportion.cluster.view import Cluster
 from apportion.gate.admission import Verdict
 from apportion.kube import kinds
 from apportion.kube import kueue_features as features
 from apportion.kube.fields import FieldPath, Json, dig
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Manifest
+from apportion.kube.memo import per_object
 from apportion.kube.versions import Versions, release
 from apportion.systems.kaiwo import fields
 from apportion.systems.kaiwo.kinds import KAIWO_QUEUE_CONFIG
@@ -50,7 +51,7 @@ class Unfolded(DerivedOrigin):
         return self.entry + path
 
 
-@per_cluster
+@per_object
 def queue_config_of(cluster: Cluster) -> Verdict | None:
     """The KaiwoQueueConfig that Kaiwo acts on, or else one that it would act on under the right name."""
     configs = [verdict for verdict in cluster.verdicts if verdict.stored.kind == KAIWO_QUEUE_CONFIG.name]
@@ -90,7 +91,7 @@ def queue_entries(cluster: Cluster) -> list[Json]:
     return dig(config.stored.data, "spec", "clusterQueues") or []
 
 
-@per_cluster
+@per_object
 def namespaces_by_queue(cluster: Cluster) -> dict[str, list[str]]:
     """The namespaces that each queue lists. A queue that lists none may be used from any."""
     return {entry["name"]: entry.get("namespaces") or [] for entry in queue_entries(cluster)}

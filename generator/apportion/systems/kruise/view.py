@@ -10,11 +10,12 @@ from typing import Any
 from msgspec import Struct
 
 from apportion.cluster.pools import Terms, affinity_terms, node_terms
-from apportion.cluster.view import Cluster, per_cluster
+from apportion.cluster.view import Cluster
 from apportion.kube import kinds
 from apportion.kube.fields import Json, dig
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Manifest
+from apportion.kube.memo import per_object
 from apportion.systems.kruise import placement
 from apportion.systems.kruise.kinds import WORKLOAD_SPREAD
 
@@ -128,7 +129,7 @@ def scaled(amount: Any, replicas: int) -> int | None:
     return None
 
 
-@per_cluster
+@per_object
 def spreads_of(cluster: Cluster) -> list[Spread]:
     """The cluster's WorkloadSpreads."""
     maxima = _autoscaler_maxima(cluster)
