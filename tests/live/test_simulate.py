@@ -5,7 +5,8 @@ import re
 import pytest
 from live.dumps import GPU, dump, kueue, queue, workload
 
-from apportion.live.trace import jobs, progress
+from apportion.live.trace import jobs, progress, replay
+from apportion.pipeline import workers
 
 HEAD = f"queue,submitted,duration,priority,{GPU}\n"
 RECLAIM = {"preemption": {"reclaimWithinCohort": "Any"}}
@@ -168,6 +169,23 @@ def test_progress_goes_to_standard_error(repo, monkeypatch):
     slow = repo.report("simulate", "trace.csv", "--in", "cluster.json")
     assert (quiet.err, slow.err) == ("", "Replaying: 1 of 2 jobs submitted, 0 finished\n")
     assert slow.out == quiet.out
+
+
+def test_cohort_trees_on_several_cores_come_to_the_same(repo, monkeypatch):
+    queues = [
+        queue("a", 8, **RECLAIM),
+        queue("b", 8),
+        queue("c", 8, cohortName="other", queueingStrategy="StrictFIFO"),
+    ]
+    rows = ["b,0,3600,,16", "c,1,60,,9", "c,2,60,,1", "a,1800,600,,8", "nowhere,1900,1,,1"]
+    alone = simulate(repo, queues, rows, "--html", "page.html")
+    page = repo.read("page.html")
+    monkeypatch.setattr(replay, "FEWEST_TO_SHARE", 1)
+    monkeypatch.setattr(workers, "_usable_cores", lambda: 2)
+    shared = simulate(repo, queues, rows, "--html", "page.html")
+    assert (shared.out, repo.read("page.html")) == (alone.out, page)
+    expected = {"a": (0, 0), "b": (1, 0), "c": (0, 2), "nowhere": (0, 1)}
+    assert figures(shared, "evictions", "neverAdmitted") == expected
 
 
 def test_too_many_jobs_are_refused(repo, monkeypatch):

@@ -174,9 +174,10 @@ STAGED = 'event == "open" and ".staging/" in str(arguments[0]) and "clusterqueue
     [
         ("raise OSError(28, os.strerror(28), arguments[0])", "No space left on device"),
         ("os.killpg(0, 2)", "Aborted"),
+        ("os.killpg(0, 2); signal.pause()", "Aborted"),
         ("os.getpid() != parent and os.kill(os.getpid(), 9)", "a worker process was killed"),
     ],
-    ids=["full disk", "ctrl-c", "killed worker"],
+    ids=["full disk", "ctrl-c", "ctrl-c in work that would not end", "killed worker"],
 )
 def test_a_failure_while_staging_loses_nothing(repo, action, words):
     repo.render(SPEC)

@@ -82,9 +82,14 @@ def endless_preemption(outcome: Outcome) -> list[Finding]:
     queues = sorted({workload.shape.queue.name for workload in outcome.endless if workload.shape})
     names = listing(sorted(workload.name for workload in outcome.endless), most=5)
     message = f"Kueue never settles: {names} would evict or be evicted again and again"
-    hint = f"in queue {listing(queues, most=5)}, or one that shares its cohort, preempt less: try "
-    hint += "`reclaimWithinCohort: LowerPriority`, or `borrowingLimit: 0`"
-    return [rules.NEVER_SETTLES.at(None, message, hint, about=queues)]
+    return [rules.NEVER_SETTLES.at(None, message, how_to_settle(queues), about=queues)]
+
+
+def how_to_settle(queues: list[str]) -> str:
+    return (
+        f"in queue {listing(queues, most=5)}, or one that shares its cohort, preempt less: try "
+        "`reclaimWithinCohort: LowerPriority`, or `borrowingLimit: 0`"
+    )
 
 
 def _about_queues(cluster: Cluster, queues: list[Queue]) -> Iterator[tuple[str, str, str]]:

@@ -70,8 +70,10 @@ class Impact:
                 continue
             key = self._old.state.shape_of(before), workload.shape, workload.refusal
             if key not in reasons:
-                now = never_starts(self._new.state, workload)
-                reasons[key] = now.full_reason if now and not never_starts(self._old.state, before) else None
+                now = never_starts(self._new.cluster, workload)
+                reasons[key] = (
+                    now.full_reason if now and not never_starts(self._old.cluster, before) else None
+                )
             if reason := reasons[key]:
                 yield workload, reason
 

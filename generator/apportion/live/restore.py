@@ -66,11 +66,11 @@ def workload_of(cluster: Cluster, record: LiveWorkload) -> Workload:
     return workload
 
 
-def never_starts(state: State, workload: Workload) -> Placement | None:
+def never_starts(cluster: Cluster, workload: Workload) -> Placement | None:
     """Why a waiting workload would not start even if nothing else ran; None if it would."""
     placement = Placement(workload.name, admitted=True, reason="")
     try:
-        place_alone(state.cluster, structs.replace(workload, admission=None), placement)
+        place_alone(cluster, structs.replace(workload, admission=None), placement)
     except TurnedDown as refusal:
         placement.turn_down(refusal)
         return placement

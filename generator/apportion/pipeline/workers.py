@@ -1,7 +1,8 @@
-"""A process per core, for several environments or for the files of one large cluster."""
+"""A process per core, for several environments, or for the files or cohort trees of one large cluster."""
 
 import gc
 import os
+import signal
 import sys
 import threading
 import time
@@ -25,9 +26,12 @@ _inherited: list[Callable[[int], Any]] = []  # the work in hand, which a forked 
 
 
 def each(
-    function: Callable[[Item], Result], items: Sequence[Item], unit: str = "environments"
+    function: Callable[[Item], Result], items: Sequence[Item], unit: str | None = "environments"
 ) -> list[Result]:
-    """`function` of every item, in order. The results must pickle. `unit` names the items in the progress."""
+    """`function` of every item, in order. The results must pickle.
+
+    `unit` names the items in the progress. With None, no progress is shown.
+    """
 
     def work_on(index: int) -> Result:
         if index and gc.get_count()[0] > _MOST_UNCOLLECTED:
@@ -44,7 +48,7 @@ def each(
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_worker)
     _inherited.append(work_on)
     try:
-        with uninterrupted():  # the workers inherit this, and so leave Ctrl-C to us
+        with uninterrupted():  # the workers inherit this
             results = pool.map(_work_on, range(len(items)))
         return list(_with_progress(results, len(items), unit))
     except BrokenProcessPool:
@@ -77,7 +81,16 @@ def _usable_cores() -> int:
 
 
 def _work_on(index: int) -> Any:
-    return _inherited[-1](index)
+    """Ctrl-C ends an item at once. Between items it is held back, as it would break the pool."""
+    try:
+        try:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+            return _inherited[-1](index)
+        finally:
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    except KeyboardInterrupt:
+        signal.raise_signal(signal.SIGINT)  # it stays pending, for an item that is already on its way here
+        raise
 
 
 def _start_worker() -> None:
@@ -96,8 +109,8 @@ def _start_worker() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def _with_progress(results: Iterable[Result], total: int, unit: str) -> Iterator[Result]:
-    if not sys.stderr.isatty():
+def _with_progress(results: Iterable[Result], total: int, unit: str | None) -> Iterator[Result]:
+    if not unit or not sys.stderr.isatty():
         yield from results
         return
     started = time.monotonic()

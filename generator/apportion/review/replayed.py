@@ -53,7 +53,7 @@ def replay_both(path: str, old: Side, new: Side, findings: list[Finding]) -> Com
 def _worse(before: Replay, after: Replay) -> Iterator[Finding]:
     """The jobs that no longer start, and the loops. A loop that the old side has too is only a note."""
     pairs = zip(before.histories, after.histories, strict=True)
-    yield from stuck_jobs(after, (new for old, new in pairs if old.runs))
+    yield from stuck_jobs(after, (new for old, new in pairs if old.course.runs))
     known = {queue for finding in loops(before) for queue in finding.about}
     for finding in loops(after):
         if known.issuperset(finding.about):

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from statistics import median
 
 from apportion.kube.quantity import UNIT, is_gpu
-from apportion.live.trace.replay import History, Replay, Run
+from apportion.live.trace.course import Run
+from apportion.live.trace.replay import History, Replay
 from apportion.live.trace.result import Figures
 
 
@@ -18,10 +19,10 @@ def by_queue(replay: Replay) -> dict[str, Figures]:
 
 
 def figures_of(histories: Sequence[History]) -> Figures:
-    waits = sorted(each.runs[0].admission.time - each.job.submitted for each in histories if each.runs)
+    waits = sorted(each.course.runs[0].start - each.job.submitted for each in histories if each.course.runs)
     if not waits:
         return Figures(len(histories), len(histories))
-    runs = [run for history in histories for run in history.runs]
+    runs = [run for history in histories for run in history.course.runs]
     evicted = [run for run in runs if run.is_evicted]
     return Figures(
         jobs=len(histories),
@@ -35,5 +36,5 @@ def figures_of(histories: Sequence[History]) -> Figures:
 
 
 def _gpu_hours(run: Run) -> float:
-    gpus = sum(amount for (_, resource), amount in run.admission.usage.items() if is_gpu(resource))
-    return gpus / UNIT * (run.end - run.admission.time) / 3600
+    gpus = sum(amount for (_, resource), amount in run.usage.items() if is_gpu(resource))
+    return gpus / UNIT * (run.end - run.start) / 3600

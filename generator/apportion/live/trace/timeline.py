@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from apportion.cluster.loop.accounts import Pair
-from apportion.cluster.loop.workloads import Workload
+from apportion.cluster.loop.shapes import Shape
 from apportion.kube.quantity import Quantity, gpus_first, is_gpu
 from apportion.live.trace.replay import Replay
 
@@ -46,13 +46,15 @@ def timelines(replay: Replay) -> list[Timeline]:
     waiting: dict[Pair, _Series] = defaultdict(lambda: _Series(replay.start, replay.end))
     quotas = _main_quotas(replay)
     for history in replay.histories:
-        for run in history.runs:
-            for pair in quotas.keys() & run.admission.usage.keys():
-                used[pair].add(run.admission.usage[pair], run.admission.time, run.end)
-                waiting[pair].add(run.admission.usage[pair], run.queued, run.admission.time)
-        if history.workload.home:  # it still waits
-            for pair, amount in _first_choice(history.workload):
-                waiting[pair].add(amount, history.waiting_since, replay.end)
+        waiting_since = history.job.submitted
+        for run in history.course.runs:
+            for pair in quotas.keys() & run.usage.keys():
+                used[pair].add(run.usage[pair], run.start, run.end)
+                waiting[pair].add(run.usage[pair], waiting_since, run.start)
+            waiting_since = run.end
+        if history.course.still_waits and isinstance(shape := replay.empty.shape_of(history.workload), Shape):
+            for pair, amount in _first_choice(shape):
+                waiting[pair].add(amount, waiting_since, replay.end)
     return [
         Timeline(*pair, quota, used[pair].means(), waiting[pair].means()) for pair, quota in quotas.items()
     ]
@@ -72,9 +74,8 @@ def _main_quotas(replay: Replay) -> dict[Pair, Quantity]:
     return dict(sorted(main.items(), key=lambda item: (not is_gpu(item[0][1]), item[0])))
 
 
-def _first_choice(workload: Workload) -> Iterator[tuple[Pair, Quantity]]:
-    assert workload.shape
-    for demand in workload.shape.demands:
+def _first_choice(shape: Shape) -> Iterator[tuple[Pair, Quantity]]:
+    for demand in shape.demands:
         for option in demand.options:
             if not option.objection and all(amount <= account.maximum for account, amount in option.usage):
                 yield from ((account.pair, amount) for account, amount in option.usage)
