@@ -72,6 +72,15 @@ def test_one_cause_is_one_error_that_names_the_job(repo, chem, effect, rule):
     assert error["notes"][0].startswith("Job/chem/dock")
 
 
+@pytest.mark.parametrize("fewest_to_share", [1, 1000], ids=["two processes", "one"])
+def test_a_job_that_starts_anyway_is_not_the_doing_of_the_change(repo, monkeypatch, fewest_to_share):
+    monkeypatch.setattr("apportion.live.impact.FEWEST_TO_SHARE", fewest_to_share)
+    monkeypatch.setattr("apportion.pipeline.workers._usable_cores", lambda: 2)
+    live = snapshot(BEFORE, workload("chem/dock", 8), workload("bio/train", 8, minute=30))
+    after = queue("bio", 4, **RECLAIMS) + queue("chem", 8) + queue("idle", 4)
+    assert effects(diff(repo, after, live)) == {"bio/job-train": "starts"}
+
+
 def test_a_raised_priority_class_reaches_the_jobs_that_have_it(repo):
     waiting = workload("bio/train", 4, priority=1, minute=30)
     waiting["spec"]["priorityClassRef"] = {"name": "study"}

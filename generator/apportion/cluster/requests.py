@@ -88,7 +88,9 @@ def pod_requests(pod: Json, ranges: LimitRanges, objects: Objects) -> Resources:
     overhead = pod.get("overhead")
     if not overhead and (runtime := objects.get(RUNTIME_CLASS, pod.get("runtimeClassName") or "")):
         overhead = dig(runtime.data, "overhead", "podFixed")
-    requests = _combined(running, peak, max) | _with_defaults(pod, LimitRanges()).requests
+    requests = _combined(running, peak, max)
+    if "resources" in pod:
+        requests |= _with_defaults(pod, LimitRanges()).requests
     return _combined(requests, parse_resources(overhead), add)
 
 
@@ -154,5 +156,7 @@ def _beyond(who: str, resource: str, amount: Quantity, relation: str, bound: Qua
 
 def _combined(one: Resources, other: Resources, how: Callable[[int, int], int]) -> Resources:
     """The resources of both. `how` combines the amounts of a resource that both have."""
+    if not one or not other:
+        return one | other
     in_both = {name: how(one[name], amount) for name, amount in other.items() if name in one}
     return one | other | in_both

@@ -57,7 +57,7 @@ def _power_of_ten(suffix: str) -> int:
 
 def parse_resources(written: dict[str, str | float] | None) -> Resources:
     """Read a map of resources, such as a container's requests. Raises ValueError."""
-    return {resource: parse(amount) for resource, amount in (written or {}).items()}
+    return {resource: parse(amount) for resource, amount in written.items()} if written else {}
 
 
 @lru_cache(maxsize=1 << 16, typed=True)
@@ -103,6 +103,7 @@ def is_gpu(resource: str) -> bool:
     return _GPU.fullmatch(resource) is not None
 
 
+@lru_cache(maxsize=1024)
 def gpus_first(resource: str) -> tuple[bool, bool, str]:
     """A sort key for showing resources: GPUs, then CPU and memory, then the rest."""
     return not is_gpu(resource), resource not in ("cpu", "memory"), resource

@@ -5,20 +5,24 @@ doing, with one exception: Kueue leaves a parked Workload alone even once it cou
 its cohort tree wakes it.
 """
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from apportion.cluster.decision import TurnedDown
 from apportion.cluster.loop.state import Evicted, Outcome, State
 from apportion.cluster.loop.workloads import Admission, Workload
 from apportion.cluster.view import Cluster
 from apportion.live.affected import affected_workloads, changed_trees, spans_queues
 from apportion.live.dump import Dump
-from apportion.live.restore import never_starts, restore
+from apportion.live.restore import never_starts, restore, workload_of
 from apportion.live.usage import root_of
 from apportion.live.waiting import title
 from apportion.live.workloads import LiveWorkload
+from apportion.pipeline import workers
+
+FEWEST_TO_SHARE = 3_000  # Workloads; with fewer, starting a second process takes longer than it saves
 
 Effect = Literal["evicted", "stranded", "starts"]
 
@@ -33,25 +37,25 @@ class Fate(NamedTuple):
     admission: Admission | None  # what it loses or gets; None for one that waits on
 
 
-class _Side(NamedTuple):
-    cluster: Cluster
-    state: State
-    workloads: dict[str, Workload]
-    outcome: Outcome
+class _Anyway(NamedTuple):
+    """The names of the Workloads that are evicted, and that start, without the change."""
+
+    evicted: set[str]
+    started: set[str]
 
 
 class Impact:
     """The fates of the Workloads that a change evicts, strands or starts, by `Workload/namespace/name`."""
 
     def __init__(self, old: Cluster, new: Cluster, dump: Dump) -> None:
-        self._dump, self._changed = dump, changed_trees(old, new)
-        # One preemption shows that the change wakes a tree, and then none of its old events count.
-        cut_short = () if spans_queues(old, dump.workloads) else self._changed
+        self._old, self._new, self._dump = old, new, dump
         records = affected_workloads(old, new, dump.workloads)
-        self._old = _settled(old, records, dump.time, until_preemption=cut_short)
-        self._new = _settled(new, _with_priorities(records, _revalued(old, new)), dump.time)
-        self.outcome = self._new.outcome
-        self._anyway = self._events_anyway()
+        after, self._anyway = workers.both(
+            lambda: _settled(new, _with_priorities(records, _revalued(old, new)), dump.time),
+            lambda: self._events_anyway(records),
+            is_worth_it=len(records) >= FEWEST_TO_SHARE,
+        )
+        self._workloads, self.outcome = after
         self.fates = {fate.workload.name: fate for fate in (*self._starts(), *self._stranded())}
         self.fates |= {fate.workload.name: fate for fate in self._evictions()}
 
@@ -59,21 +63,24 @@ class Impact:
         """Whether Workloads evict one another without end after the change, and did not before it."""
         if not self.outcome.endless:
             return False
-        return not _settled(self._old.cluster, self._dump.workloads, self._dump.time).outcome.endless
+        _, before = _settled(self._old, self._dump.workloads, self._dump.time)
+        return not before.endless
 
     def blocked(self) -> Iterator[tuple[Workload, str]]:
         """The waiting Workloads that could start one day before the change, and cannot after it."""
+        old = State(self._old)
         reasons: dict[object, str | None] = {}  # alike Workloads share a shape, or a refusal
-        for name, workload in self._new.workloads.items():
-            before = self._old.workloads[name]
-            if workload.admission or before.refusal or name in self.fates or self._fits_quota(workload):
+        for name, workload in self._workloads.items():
+            if workload.admission or name in self.fates or self._fits_quota(workload):
                 continue
-            key = self._old.state.shape_of(before), workload.shape, workload.refusal
+            before = workload_of(self._old, workload.source)
+            old_shape = old.shape_of(before)
+            if isinstance(old_shape, TurnedDown):
+                continue
+            key = old_shape, workload.shape, workload.refusal
             if key not in reasons:
-                now = never_starts(self._new.cluster, workload)
-                reasons[key] = (
-                    now.full_reason if now and not never_starts(self._old.cluster, before) else None
-                )
+                now = never_starts(self._new, workload)
+                reasons[key] = now.full_reason if now and not never_starts(self._old, before) else None
             if reason := reasons[key]:
                 yield workload, reason
 
@@ -91,18 +98,19 @@ class Impact:
             for demand in shape.demands
         )
 
-    def _events_anyway(self) -> Outcome:
+    def _events_anyway(self, records: Sequence[LiveWorkload]) -> _Anyway:
         """What would happen without the change. Preemptions in a tree that it wakes would not."""
-        old = self._old.cluster
-        events = [
-            (event, root_of(old, old.queues[event.admission.queue])) for event in self._old.outcome.events
-        ]
-        woken = self._changed & {tree for event, tree in events if isinstance(event, Evicted) and event.by}
-        return Outcome([event for event, tree in events if tree not in woken])
+        old, changed = self._old, changed_trees(self._old, self._new)
+        # One preemption shows that the change wakes a tree, and then none of its old events count.
+        cut_short = () if spans_queues(old, self._dump.workloads) else changed
+        _, outcome = _settled(old, records, self._dump.time, until_preemption=cut_short)
+        events = [(event, root_of(old, old.queues[event.admission.queue])) for event in outcome.events]
+        woken = changed & {tree for event, tree in events if isinstance(event, Evicted) and event.by}
+        anyway = Outcome([event for event, tree in events if tree not in woken])
+        return _Anyway({each.name for each in anyway.evicted}, {each.name for each in anyway.started})
 
     def _evictions(self) -> Iterator[Fate]:
-        evicted = {workload.name for workload in self.outcome.evicted}
-        evicted -= {workload.name for workload in self._anyway.evicted}
+        evicted = {workload.name for workload in self.outcome.evicted} - self._anyway.evicted
         for event in self.outcome.events:
             if isinstance(event, Evicted) and event.workload.name in evicted:
                 evicted.remove(event.workload.name)
@@ -112,27 +120,27 @@ class Impact:
                 yield Fate(event.workload, "evicted", reason, event.admission.queue, event.admission)
 
     def _starts(self) -> Iterator[Fate]:
-        anyway = {workload.name for workload in self._anyway.started}
         for workload in self.outcome.started:
-            if workload.admission and workload.name not in anyway:
+            if workload.admission and workload.name not in self._anyway.started:
                 yield Fate(workload, "starts", "", workload.admission.queue, workload.admission)
 
     def _stranded(self) -> Iterator[Fate]:
-        for name, workload in self._new.workloads.items():
-            before = self._old.workloads[name]
-            admission = workload.admission if workload.source.phase == "running" else None
-            queue = admission.queue if admission else before.local_queue and before.local_queue.queue
-            if not queue or not (lost := _lacking(self._new.cluster, workload, queue, admission)):
+        for workload in self._workloads.values():
+            record = workload.source
+            admission = workload.admission if workload.admission and record.phase == "running" else None
+            local = self._old.local_queues.get((record.namespace, record.local_queue))
+            queue = admission.queue if admission else local and local.queue
+            if not queue or not (lost := _lacking(self._new, record, queue, admission)):
                 continue
-            if not _lacking(self._old.cluster, before, queue, admission):
+            if not _lacking(self._old, record, queue, admission):
                 yield Fate(workload, "stranded", f"{lost} is gone", queue, admission)
 
 
 def _settled(
     cluster: Cluster, records: Iterable[LiveWorkload], now: float, until_preemption: Container[str] = ()
-) -> _Side:
+) -> tuple[dict[str, Workload], Outcome]:
     state, workloads = restore(cluster, records)
-    return _Side(cluster, state, workloads, state.settle(now, until_preemption))
+    return workloads, state.settle(now, until_preemption)
 
 
 def _with_priorities(records: Iterable[LiveWorkload], priorities: dict[str, int]) -> Iterator[LiveWorkload]:
@@ -155,12 +163,12 @@ def _revalued(old: Cluster, new: Cluster) -> dict[str, int]:
     }
 
 
-def _lacking(cluster: Cluster, workload: Workload, queue: str, admission: Admission | None) -> str:
+def _lacking(cluster: Cluster, record: LiveWorkload, queue: str, admission: Admission | None) -> str:
     """What a Workload waits in or is charged to, and the cluster does not have. Empty if nothing."""
     if queue not in cluster.queues:
         return f"queue {queue}"
-    if not workload.local_queue:
-        return f"LocalQueue {workload.source.local_queue}"
+    if (record.namespace, record.local_queue) not in cluster.local_queues:
+        return f"LocalQueue {record.local_queue}"
     for (flavor, resource), amount in admission.usage.items() if admission else ():
         if flavor not in cluster.flavors:
             return f"pool {flavor}"

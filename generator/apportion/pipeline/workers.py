@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from apportion.kube.atomic import uninterrupted
@@ -41,23 +42,16 @@ def each(
     processes = min(free_cores(), len(items))
     if processes < 2:
         return list(_with_progress(map(work_on, range(len(items))), len(items), unit))
-
-    import multiprocessing
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_worker)
-    _inherited.append(work_on)
-    try:
-        with uninterrupted():  # the workers inherit this
-            results = pool.map(_work_on, range(len(items)))
+    with _in_workers(work_on, len(items), processes) as results:
         return list(_with_progress(results, len(items), unit))
-    except BrokenProcessPool:
-        hint = "run again, with more memory or fewer environments at a time"
-        raise Refusal(rules.WORKER_DIED.at(None, "a worker process was killed", hint)) from None
-    finally:
-        _inherited.pop()
-        with uninterrupted():
-            pool.shutdown(cancel_futures=True)
+
+
+def both(here: Callable[[], Item], elsewhere: Callable[[], Result], is_worth_it: bool) -> tuple[Item, Result]:
+    """The results of two functions, which run at once if that is worth a process. The second must pickle."""
+    if not is_worth_it or free_cores() < 2:
+        return here(), elsewhere()
+    with _in_workers(lambda _: elsewhere(), 1, 1) as results:
+        return here(), next(results)
 
 
 def is_worth_sharing(items: Sequence[object]) -> bool:
@@ -78,6 +72,27 @@ def _usable_cores() -> int:
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+@contextmanager
+def _in_workers(work_on: Callable[[int], Result], count: int, processes: int) -> Iterator[Iterator[Result]]:
+    """Start work on each number below `count`, and yield the results as they come, in order."""
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_worker)
+    _inherited.append(work_on)
+    try:
+        with uninterrupted():  # the workers inherit this
+            results = pool.map(_work_on, range(count))
+        yield results
+    except BrokenProcessPool:
+        hint = "run again, with more memory or fewer environments at a time"
+        raise Refusal(rules.WORKER_DIED.at(None, "a worker process was killed", hint)) from None
+    finally:
+        _inherited.pop()
+        with uninterrupted():
+            pool.shutdown(cancel_futures=True)
 
 
 def _work_on(index: int) -> Any:

@@ -30,6 +30,7 @@ class QueueState(Node):
         super().__init__(queue, parent, tree)
         self.is_active = is_active  # an inactive queue admits nothing, and nothing of it is preempted
         self.fair_sharing = fair_sharing
+        self.covered = {resource for group in queue.groups for resource in group.resources}
         self.backlog = Backlog()
         self.running: list[Workload] = []  # in the order in which they would be evicted
         self.generation = 0  # rises when a workload gives up its quota

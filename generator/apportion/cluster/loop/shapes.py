@@ -127,7 +127,7 @@ class Shape:
         if violation := next(violations(pod_set.spec, per_pod, self._ranges), None):
             raise TurnedDown(violation, field=request_field(pod_set, per_pod))
         each = charges(self._cluster, pod_set, per_pod)
-        if self.queue.holder.covers("pods"):
+        if "pods" in self.queue.covered:
             each["pods"] = UNIT
         charged = {name: whole(name, each[name]) * pod_set.count for name in sorted(each, key=gpus_first)}
         self._check_covered(pod_set, charged)
@@ -135,13 +135,12 @@ class Shape:
 
     def _check_covered(self, pod_set: PodSet, wanted: Resources) -> None:
         """Turn down a job that requests a resource which the queue does not cover."""
-        queue = self.queue.holder
-        uncovered = {name: amount for name, amount in wanted.items() if not queue.covers(name)}
+        uncovered = {name: amount for name, amount in wanted.items() if name not in self.queue.covered}
         if uncovered and features.IGNORES_UNCOVERED_ZERO_REQUESTS.is_in(self._kueue):
             uncovered = {name: amount for name, amount in uncovered.items() if amount}
         if not uncovered or self._cluster.configuration.ignores_undeclared:
             return
-        reason = f"{queue.title} has no quota for {listing(uncovered)}"
+        reason = f"{self.queue.holder.title} has no quota for {listing(uncovered)}"
         if uncovered.keys() <= self._ranges.default_requests.keys():
             reason += " (a LimitRange adds it)"
         raise TurnedDown(reason, field=request_field(pod_set, uncovered))
@@ -153,11 +152,7 @@ class Shape:
         for indexes in together.values():
             parts = [self.parts[index] for index in indexes]
             for group in self.queue.holder.groups:
-                amounts: Resources = {}
-                for name, amount in (item for part in parts for item in part.charged.items()):
-                    if name in group.resources:
-                        amounts[name] = amounts.get(name, 0) + amount
-                if amounts:
+                if amounts := _charged_in(group, parts):
                     options = [self._option(parts, group, name, amounts) for name in group.flavors]
                     yield Demand(indexes, amounts, options)
 
@@ -199,6 +194,15 @@ class Shape:
         if features.MATCHES_ONLY_A_FLAVORS_OWN_LABELS.is_in(self._kueue):
             return set(flavor.labels)
         return {key for name in group.flavors for key in self._cluster.flavors[name].labels}
+
+
+def _charged_in(group: ResourceGroup, parts: list[Part]) -> Resources:
+    amounts: Resources = {}
+    for part in parts:
+        for name, amount in part.charged.items():
+            if name in group.resources:
+                amounts[name] = amounts.get(name, 0) + amount
+    return amounts
 
 
 def _spare_pods(pod_set: PodSet) -> int:
