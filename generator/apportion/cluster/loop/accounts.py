@@ -91,6 +91,7 @@ class Node:
         self.name, self.holder, self.parent, self.tree = holder.name, holder, parent, tree
         self.path: list[Node] = [self, *parent.path] if parent else [self]  # up to the root
         self.root = self.path[-1]
+        self.is_at_top = len(self.path) <= 2  # whether it is the root, or right below it
         self.children: list[Node] = []
         self.accounts: dict[Pair, Account] = {}
         self.candidates: dict[
@@ -99,7 +100,7 @@ class Node:
         self.heeds_priorities = False  # of a root: whether priorities bear on evictions between its queues
         self.scarce: list[Account] = []  # a cohort's accounts that have been too short for some member
         self.settled_share = 0.0  # by what runs
-        self._shares_without: dict[Workload, float] = {}
+        self._shares_without: dict[int, float] = {}  # by the id of a workload's charges
         self.borrowers: list[Node] = []  # the children that borrow, with the highest share last
         self._unranked: dict[Node, None] = {}  # the children whose usage has changed since they were ranked
         weight = dig(holder.spec, "fairSharing", "weight")
@@ -147,9 +148,10 @@ class Node:
 
     def settled_share_without(self, workload: "Workload") -> float:
         """The same for a running workload, remembered. Nothing below may have changed since the ranking."""
-        if workload not in self._shares_without:
-            self._shares_without[workload] = self.share_without(workload.charges)
-        return self._shares_without[workload]
+        share = self._shares_without.get(id(workload.charges))
+        if share is None:
+            share = self._shares_without[id(workload.charges)] = self.share_without(workload.charges)
+        return share
 
     def rank_members(self) -> None:
         """Bring `settled_share` and `borrowers` up to date below. No search may be under way."""

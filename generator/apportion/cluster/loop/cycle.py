@@ -92,7 +92,7 @@ class _Tournament:
         # A queue's own share changes only in its own turn, so the queues of a cohort are ranked once.
         self._waiting: dict[Node | None, list[tuple[_Rank, Nomination]]] = {}
         for nomination in nominations:
-            entry = _fair_rank(nomination, nomination.queue), nomination
+            entry = _rank_in_own_queue(nomination), nomination
             self._waiting.setdefault(nomination.queue.parent, []).append(entry)
         for entries in self._waiting.values():
             entries.sort(key=itemgetter(0))
@@ -117,6 +117,14 @@ class _Tournament:
         del self._waiting[winner.queue.parent][0]
         for node in winner.queue.path:
             self._nominees.pop(node, None)
+
+
+def _rank_in_own_queue(nomination: Nomination) -> _Rank:
+    """The `_fair_rank` before any turn. It holds until a workload of that queue starts or stops."""
+    known, key = nomination.queue.fair_ranks, (nomination.workload, nomination.shape, nomination.flavors)
+    if key not in known:
+        known[key] = _fair_rank(nomination, nomination.queue)
+    return known[key]
 
 
 def _fair_rank(nomination: Nomination, node: Node) -> _Rank:

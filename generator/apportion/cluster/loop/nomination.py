@@ -53,6 +53,7 @@ class _Verdict(Struct):
     level: int = 0  # of its worst resource
     highest_level: int = 0
     contested: tuple[Pair, ...] = ()
+    victims: Sequence[Workload] = ()  # for the last of those alone
 
 
 class Nominator:
@@ -80,22 +81,20 @@ class Nominator:
         """Whether a waiting workload's nomination would need no eviction. Mostly, no search need tell."""
         shape = workload.shape
         assert shape
-        if not (shape.queue.prefers_preemption or shape.spare_pods):
-            for demand in shape.demands:
-                if not any(fits(option.usage) for option in demand.options):
-                    return False
+        if not (shape.queue.prefers_preemption or shape.spare_pods or shape.has_room()):
+            return False
         return self.nominate(workload, shape).mode == FIT
 
     def _assign(self, workload: Workload, shape: Shape, resume: Sequence[int]) -> Nomination:
         """Flavors for the demands in order, with no going back, and then victims if it needs any."""
         queue = shape.queue
         nomination = Nomination(workload, queue, shape)
-        fit_wins = _fit_wins(queue) and not workload.refusals
+        fit_wins, verdict = _fit_wins(queue) and not workload.refusals, None
         for index, demand in enumerate(shape.demands):
             start = resume[index] if index < len(resume) else 0
             verdict, next_start = self._scan(nomination, demand, start, only_fits=fit_wins)
             if verdict is None and fit_wins:
-                verdict, next_start = self._scan(nomination, demand, start, only_fits=False)
+                verdict, next_start = self._scan(nomination, demand, start, none_fits=True)
             if verdict is None:
                 nomination.mode = NO_FIT
                 if workload.refusals:
@@ -108,11 +107,20 @@ class Nominator:
         if shape.has_topology and not _has_place_in_topology(nomination):
             nomination.mode = NO_FIT
         elif nomination.mode == PREEMPT:
-            nomination.victims = self._victims(Claim(workload, queue, nomination.usage, nomination.contested))
+            claim = Claim(workload, queue, nomination.usage, nomination.contested)
+            if verdict and verdict.contested and claim.hinges_on_one_amount():
+                nomination.victims = verdict.victims
+            else:
+                nomination.victims = self._victims(claim)
         return nomination
 
     def _scan(
-        self, nomination: Nomination, demand: Demand, start: int, only_fits: bool
+        self,
+        nomination: Nomination,
+        demand: Demand,
+        start: int,
+        only_fits: bool = False,
+        none_fits: bool = False,
     ) -> tuple[_Verdict | None, int]:
         """The flavor for a demand, by the queue's `flavorFungibility`, and where the next scan starts."""
         queue, best = nomination.queue, None
@@ -126,6 +134,8 @@ class Nominator:
                 queue, best.mode, best.level
             ):
                 best = verdict
+            if none_fits and best.mode == RECLAIM and not best.level:  # then no later one is better
+                break
         return best, 0
 
     def _judge(self, nomination: Nomination, option: Option, only_fits: bool) -> _Verdict | None:
@@ -159,29 +169,15 @@ class Nominator:
                 queue.backlog.asks.watch(account)
                 if not (amount <= account.quota or is_reclaimable or queue.preempts_to_borrow()):
                     return None
-                mode, level = self._try_preempting(nomination, account, amount, level)
+                claim = Claim(nomination.workload, queue, [(account, amount)], frozenset([account.pair]))
+                verdict.victims = self._victims(claim)
                 verdict.contested += (account.pair,)
+                mode, level = _after_evicting(claim, verdict.victims, level)
             if (mode or level) and _rank(queue, mode, level) > _rank(queue, verdict.mode, verdict.level):
                 verdict.mode, verdict.level = mode, level
             if level > verdict.highest_level:
                 verdict.highest_level = level
         return verdict
-
-    def _try_preempting(
-        self, nomination: Nomination, account: Account, amount: Quantity, level: int
-    ) -> tuple[int, int]:
-        """Whether evictions could free one amount, and its borrowing level once they have."""
-        queue = nomination.queue
-        victims = self._victims(
-            Claim(nomination.workload, queue, [(account, amount)], frozenset([account.pair]))
-        )
-        if not victims:
-            return NO_CANDIDATES, level
-        for victim in victims:
-            refund(victim.charges)
-        level, _ = account.borrowing_level(amount)
-        restore(victims)
-        return (PREEMPT if any(victim.home is queue for victim in victims) else RECLAIM), level
 
     def _victims(self, claim: Claim) -> list[Workload]:
         if claim.queue.within_queue == claim.queue.reclaim == "Never" or not claim.workload.may_preempt:
@@ -194,6 +190,20 @@ class Nominator:
         if self._strategies:
             return fair_victims(claim, self._strategies)
         return classical_victims(claim)
+
+
+def _after_evicting(claim: Claim, victims: Sequence[Workload], level: int) -> tuple[int, int]:
+    """How a claim of one amount is met by these victims, and its borrowing level once they are gone."""
+    if not victims:
+        return NO_CANDIDATES, level
+    evicts_its_own = any(victim.home is claim.queue for victim in victims)
+    if level and (evicts_its_own or not claim.queue.is_at_top):  # else they cannot lower it
+        [(account, amount)] = claim.usage
+        for victim in victims:
+            refund(victim.charges)
+        level, _ = account.borrowing_level(amount)
+        restore(victims)
+    return (PREEMPT if evicts_its_own else RECLAIM), level
 
 
 def _rank(queue: QueueState, mode: int, level: int) -> tuple[bool, int, int]:

@@ -13,7 +13,7 @@ from itertools import count
 from msgspec import Struct
 
 from apportion.cluster.loop.accounts import UNLIMITED, Account, Node
-from apportion.cluster.loop.asks import Demands
+from apportion.cluster.loop.backlog import NEVER
 from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.requests import whole
 from apportion.kube.quantity import Quantity
@@ -50,19 +50,23 @@ class Prospects:
         [need] = queue.needs(account, [amount], priority)
         return amount > 0 and need > self._room(queue, account, queue.standing(priority))
 
-    def hopeful(self, queues: list[QueueState]) -> list[Demands]:
-        """For each queue, the demands in its backlog that may be within reach."""
-        found, cohort, situation = [], None, -1
+    def waits(self, queues: list[QueueState]) -> list[int]:
+        """For each queue, how many groups are tried before one that may be within reach. It may be NEVER."""
+        waits, cohort, situation = [], None, -1
         for queue in queues:
             if queue.parent and queue.parent is not cohort:
                 cohort, situation = queue.parent, self._situation(queue.parent)
-            asks = queue.backlog.asks
-            if situation not in asks.known:
-                if len(asks.known) > _MOST_REMEMBERED:
-                    asks.known.clear()
-                asks.known[situation] = asks.within_reach(queue, self._room)
-            found.append(asks.known[situation])
-        return found
+            backlog, known = queue.backlog, queue.backlog.asks.known
+            if situation not in known:
+                if (shape := backlog.head().shape) and shape.has_room():
+                    waits.append(0)
+                    continue
+                if len(known) > _MOST_REMEMBERED:
+                    known.clear()
+                known[situation] = backlog.asks.within_reach(queue, self._room)
+            wait = backlog.ahead_of(known[situation]) if known[situation] else NEVER
+            waits.append(NEVER if wait and queue.is_strict else wait)
+        return waits
 
     def _situation(self, cohort: Node) -> int:
         """A number that is the same whenever a cohort offers the same of all that is scarce in it."""

@@ -8,7 +8,7 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable
 from operator import attrgetter
 
-from apportion.cluster.loop.accounts import Account, Node, Pair
+from apportion.cluster.loop.accounts import Account, Node, Pair, Usage
 from apportion.cluster.loop.backlog import Backlog
 from apportion.cluster.loop.workloads import Workload
 from apportion.cluster.queues import Queue
@@ -35,6 +35,8 @@ class QueueState(Node):
         self.running: list[Workload] = []  # in the order in which they would be evicted
         self.generation = 0  # rises when a workload gives up its quota
         self.spans_flavors = False  # whether any of its workloads has held or asked for several at once
+        self.fair_ranks: dict[object, tuple[bool, float, int, float]] = {}  # see `cycle.py`
+        self._charges: dict[object, Usage] = {}
         self._holding: dict[frozenset[Pair], list[Workload]] = {}
         self._lent: dict[str, list[Workload]] = {}
         self._yields_to: dict[str, float] = {}
@@ -58,6 +60,22 @@ class QueueState(Node):
         """Whether it may evict others for a workload that will borrow."""
         return self.borrows_within_cohort or (self.fair_sharing and self.reclaim != "Never")
 
+    def charges(self, usage: dict[Pair, Quantity]) -> Usage:
+        """Amounts in this queue's accounts. Workloads that hold the same get the same list."""
+        key = tuple(usage.items())
+        if key not in self._charges:
+            self._charges[key] = [(self.account(pair), amount) for pair, amount in key]
+        return self._charges[key]
+
+    def share_without(self, usage: Usage) -> float:
+        """The cohorts above have no say in a queue's share, so their accounts are left alone."""
+        for account, amount in usage:
+            account.used -= amount
+        share = self.share()
+        for account, amount in usage:
+            account.used += amount
+        return share
+
     def hold(self, workload: Workload) -> None:
         """Count a workload among those that run. Its `charges` and `victim_rank` are set."""
         insort(self.running, workload, key=by_victim_rank)
@@ -73,6 +91,7 @@ class QueueState(Node):
             account.add(sign * amount)
             if held := account.by_priority.pop(workload.priority, 0) + sign * amount:
                 account.by_priority[workload.priority] = held
+        self.fair_ranks.clear()
         self._holding.clear()
         self._lent.clear()
         self._yields_to.clear()

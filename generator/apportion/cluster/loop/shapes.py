@@ -13,7 +13,7 @@ from apportion.cluster.claims import charges
 from apportion.cluster.decision import TurnedDown
 from apportion.cluster.fit import spell_requirement
 from apportion.cluster.jobs import ANY_TOPOLOGY, POD_SET_GROUP, PREFERRED_TOPOLOGY, REQUIRED_TOPOLOGY, PodSet
-from apportion.cluster.loop.accounts import Usage
+from apportion.cluster.loop.accounts import Usage, fits
 from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.node_fit import Misfit, NodeFit
 from apportion.cluster.pools import affinity_terms
@@ -86,6 +86,16 @@ class Shape:
     def smallest(self) -> "Shape":
         """The shape with as few pods as the job accepts."""
         return self.reduced(self.spare_pods) if self.spare_pods else self
+
+    def has_room(self) -> bool:
+        """Whether each demand, taken alone, finds its quota free on some flavor."""
+        for demand in self.demands:
+            for option in demand.options:
+                if not option.objection and fits(option.usage):
+                    break
+            else:
+                return False
+        return True
 
     def reduced(self, cut: int) -> "Shape":
         """The shape with about `cut` fewer pods, for partial admission."""

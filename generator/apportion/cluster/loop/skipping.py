@@ -14,10 +14,7 @@ def skip_vain_tries(awake: list[QueueState], prospects: Prospects) -> tuple[int,
 
     If nothing is left to hope for, the cycles are NEVER.
     """
-    waits = []
-    for queue, hopeful in zip(awake, prospects.hopeful(awake), strict=True):
-        wait = queue.backlog.ahead_of(hopeful) if hopeful else NEVER
-        waits.append(NEVER if queue.is_strict and wait else wait)
+    waits = prospects.waits(awake)
     idle = min(waits)
     if 0 < idle < NEVER:
         for queue in awake:

@@ -255,7 +255,7 @@ class State:
 
     def _hold(self, workload: Workload, queue: QueueState, admission: Admission) -> None:
         workload.home, workload.admission = queue, admission
-        workload.charges = [(queue.account(pair), amount) for pair, amount in admission.usage.items()]
+        workload.charges = queue.charges(admission.usage)
         latest_first = -admission.time, -self._rounds[queue.root]
         workload.victim_rank = workload.priority, *latest_first, workload.uid, -workload.serial
         queue.hold(workload)

@@ -36,6 +36,11 @@ class Claim(Struct):
     def fits_own_quota(self) -> bool:
         return self.is_within_quota() and self.fits()
 
+    def hinges_on_one_amount(self) -> bool:
+        """Whether its victims are those of the contested amount alone, as nothing else makes it borrow."""
+        others = [each for each in self.usage if each[0].pair not in self.contested]
+        return len(self.contested) == 1 and self.queue.is_at_top and is_within_quota(others)
+
     def own_candidates(self) -> list[Workload]:
         return self.candidates_in(self.queue)
 
@@ -127,7 +132,7 @@ def fewest(victims: list[Workload], suffices: Callable[[], bool]) -> list[Worklo
     return needed[::-1]
 
 
-def restore(victims: list[Workload]) -> None:
+def restore(victims: Iterable[Workload]) -> None:
     for victim in victims:
         charge(victim.charges)
 
