@@ -54,6 +54,7 @@ def test_the_bounds_change_no_outcome(tmp_path, monkeypatch):
     monkeypatch.setattr("apportion.cluster.loop.nomination._fit_wins", lambda _: False)
     monkeypatch.setattr("apportion.cluster.loop.victims._can_only_evict_its_own", lambda _: False)
     monkeypatch.setattr("apportion.cluster.loop.victims._own_victims_first", lambda *_: [])
+    monkeypatch.setattr("apportion.cluster.loop.victims.Claim.hinges_on_one_amount", lambda _: False)
     for seed, cluster in enumerate(clusters):
         assert history(cluster, seed, 50) == quick[seed], seed
 

@@ -10,7 +10,7 @@ from apportion.checks.jobs import judge
 from apportion.cli.output import Output
 from apportion.cluster.decision import Placement
 from apportion.cluster.jobs import Job
-from apportion.cluster.loop.state import Evicted
+from apportion.cluster.loop.outcome import Evicted
 from apportion.cluster.loop.workloads import Workload
 from apportion.kube import kinds
 from apportion.kube.findings import Finding, Location, Refusal

@@ -11,8 +11,9 @@ from apportion.cluster.decision import Placement, TurnedDown
 from apportion.cluster.dispatch import dispatch
 from apportion.cluster.integrations.webhooks import check_job
 from apportion.cluster.jobs import PRIORITY_LABEL, QUEUE_LABEL, Job, PodSet
+from apportion.cluster.loop.outcome import Started
 from apportion.cluster.loop.shapes import Refusals
-from apportion.cluster.loop.state import Started, State
+from apportion.cluster.loop.state import State
 from apportion.cluster.loop.workloads import Workload
 from apportion.cluster.queues import LocalQueue, Queue
 from apportion.cluster.requests import over_resource_quota

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from apportion.cluster.loop.state import Evicted, Outcome
+from apportion.cluster.loop.outcome import Evicted, Outcome
 from apportion.cluster.queues import MULTIKUEUE_CONTROLLER, Queue
 from apportion.cluster.view import Cluster
 from apportion.kube import kinds

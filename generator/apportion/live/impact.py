@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from apportion.cluster.decision import TurnedDown
-from apportion.cluster.loop.state import Evicted, Outcome, State
+from apportion.cluster.loop.outcome import Evicted, Outcome
+from apportion.cluster.loop.state import State
 from apportion.cluster.loop.workloads import Admission, Workload
 from apportion.cluster.view import Cluster
 from apportion.live.affected import affected_workloads, changed_trees, spans_queues

@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from apportion.cluster.decision import Placement, TurnedDown
 from apportion.cluster.jobs import Job
-from apportion.cluster.loop.state import Evicted, Outcome, State
+from apportion.cluster.loop.outcome import Evicted, Outcome
+from apportion.cluster.loop.state import State
 from apportion.cluster.loop.workloads import Workload
 from apportion.cluster.placement import place
 from apportion.cluster.placement_kueue import describe_admission, place_alone, workload_for

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Container
 from itertools import count
 
-from msgspec import Struct, json
+from msgspec import json
 
 from apportion.cluster.activity import check_open, defects
 from apportion.cluster.decision import TurnedDown
@@ -20,6 +20,7 @@ from apportion.cluster.loop.accounts import Node
 from apportion.cluster.loop.backlog import NEVER, Scan
 from apportion.cluster.loop.cycle import winners
 from apportion.cluster.loop.nomination import Nomination, Nominator
+from apportion.cluster.loop.outcome import Evicted, Outcome, Started
 from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.shapes import Shape
 from apportion.cluster.loop.skipping import skip_vain_tries
@@ -29,38 +30,6 @@ from apportion.cluster.view import Cluster
 
 # A workload that evicts one and the same other more often than this, with no outside event, is in a loop.
 _MOST_EVICTIONS = 5
-
-
-class Started(Struct):
-    workload: Workload
-    admission: Admission
-    nomination: Nomination
-
-
-class Evicted(Struct):
-    workload: Workload
-    admission: Admission  # what it lost
-    by: Workload | None  # the preemptor; None where a stopPolicy drains its queue
-
-
-class Outcome(Struct):
-    """What happened until Kueue had nothing more to do."""
-
-    events: list[Started | Evicted] = []  # in order
-    endless: list[Workload] = []  # those that evict one another without end, until the model stops them
-
-    @property
-    def evicted(self) -> list[Workload]:
-        """The workloads that ran before and were evicted, even if they started again."""
-        first = {event.workload: event for event in reversed(self.events)}
-        return [workload for workload, event in first.items() if isinstance(event, Evicted)][::-1]
-
-    @property
-    def started(self) -> list[Workload]:
-        """The workloads that waited before and run now."""
-        first = {event.workload: event for event in reversed(self.events)}
-        began = (workload for workload, event in first.items() if isinstance(event, Started))
-        return [workload for workload in began if workload.admission][::-1]
 
 
 class State:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from apportion.cluster.loop.accounts import Pair
-from apportion.cluster.loop.state import Evicted, Started, State
+from apportion.cluster.loop.outcome import Evicted, Started
+from apportion.cluster.loop.state import State
 from apportion.cluster.loop.workloads import Admission, Workload
 from apportion.cluster.view import Cluster
 from apportion.kube.quantity import Quantity
