@@ -53,6 +53,7 @@ def _action(root: Path, api_url: str) -> Command:
         "ENVIRONMENTS": "",
         "LABEL": "allow-destructive",
         "LIVE": "",
+        "TRACE": "",
         "GITHUB_API_URL": api_url,
         "GITHUB_EVENT_NAME": "pull_request",
         "GITHUB_EVENT_PATH": event,
