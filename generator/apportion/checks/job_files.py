@@ -9,8 +9,9 @@ from apportion.checks.parts import Quirks, quirks_of
 from apportion.cluster.integrations.reader import JobReader
 from apportion.cluster.jobs import QUEUE_LABEL, Job, Unreadable, has_pods
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Gate, Verdict
+from apportion.gate.admission import Gate
 from apportion.gate.rules import MISSING_SCHEMA
+from apportion.gate.verdict import Verdict
 from apportion.kube import kinds
 from apportion.kube.documents import read_documents
 from apportion.kube.fields import dig, merge_patch

@@ -14,8 +14,8 @@ from apportion.checks.parts import quirks_of
 from apportion.checks.waivers import with_waivers
 from apportion.cluster.jobs import TEMPLATES
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Verdict
 from apportion.gate.rules import MISSING_SCHEMA
+from apportion.gate.verdict import Verdict
 from apportion.kube import kinds
 from apportion.kube.findings import Finding
 from apportion.kube.kinds import Kind

@@ -12,9 +12,9 @@ from apportion.checks import rules
 from apportion.checks.wording import at, misspelling_of
 from apportion.cluster.context import Policy
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Verdict
 from apportion.gate.kueue import revert
 from apportion.gate.rules import MISSING_SCHEMA
+from apportion.gate.verdict import Verdict
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, Json
 from apportion.kube.findings import Finding

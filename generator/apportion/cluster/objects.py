@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.kube.kinds import Kind
 from apportion.kube.manifest import Manifest
 

@@ -23,7 +23,8 @@ from apportion.cluster.read_pools import read_pools
 from apportion.cluster.requests import LimitRanges, read_limit_ranges
 from apportion.cluster.schedulers import KUEUE, Scheduler, scheduler_named
 from apportion.cluster.supply import Supply, pools_behind
-from apportion.gate.admission import Gate, Verdict
+from apportion.gate.admission import Gate
+from apportion.gate.verdict import Verdict
 from apportion.kube import kinds
 from apportion.kube.fields import dig
 from apportion.kube.findings import Location, Origin

@@ -1,63 +1,24 @@
-"""Judges one object as the API server and the admission webhooks would, and says how it would be stored.
+"""Judges one object as the API server and the admission webhooks would, and says how it would be stored."""
 
-The stages run in the server's order: schema, metadata, CEL rules, then rules in code and webhooks. That
-follows Kubernetes 1.36, k8s.io/apiextensions-apiserver: pkg/registry/customresource/strategy.go.
-"""
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
-from collections.abc import Iterable, Sequence
-
-from msgspec import Struct, json
+from msgspec import json
 
 from apportion import systems
-from apportion.gate import kueue, metadata, rules, subresources, table
+from apportion.gate import rules
 from apportion.gate.catalog import Catalog, Definition
-from apportion.gate.conforming import conform, conform_to_built_in, stored_before_update
-from apportion.gate.faults import Fault, Faults, FileVerdict, Request
-from apportion.gate.schema import EMBEDDED, DeferredCheck
-from apportion.gate.updates import Update
-from apportion.gate.validations import validate
+from apportion.gate.faults import FileVerdict
+from apportion.gate.verdict import Accepted, Verdict, findings_of
 from apportion.kube import kinds
-from apportion.kube.fields import Json
-from apportion.kube.findings import Finding, Rule
 from apportion.kube.manifest import Identity, Manifest
 from apportion.kube.memo import Memo
-from apportion.kube.rules import LIMIT
-from apportion.kube.source import MAX_FAULTS
 from apportion.kube.traits import traits_of
-from apportion.kube.versions import Versions, release
+from apportion.kube.versions import Versions
 
-_RATCHETS_SINCE = (1, 30)  # the Kubernetes release that turned on CRDValidationRatcheting
-# A ServiceAccount has no rules in code, and a Node is read from a cluster and never applied to one.
-_SCHEMA_SUFFICES = (("", "ServiceAccount"), ("", "Node"))
-
-
-class Verdict(Struct):
-    """What the gate says of one object."""
-
-    manifest: Manifest  # as written
-    stored: Manifest  # as the cluster would hold it, with Kueue's kinds in the shape of v1beta2
-    typed: bool  # whether it passed its schema, so that its fields have their types and its quantities parse
-    findings: list[Finding]
-
-
-class Accepted(Struct):
-    """A verdict with no findings. It has no origin, and so holds wherever the same object is written."""
-
-    data: Json | None  # as stored; None if that is as written
-    version: str
-    namespace: str
-    typed: bool
-
-    @classmethod
-    def of(cls, verdict: Verdict) -> "Accepted":
-        stored = verdict.stored
-        data = None if stored.data is verdict.manifest.data else stored.data
-        return cls(data, stored.version, stored.namespace, verdict.typed)
-
-    def verdict_on(self, written: Manifest) -> Verdict:
-        stored = _as_stored(written, self.data or written.data, self.version, self.namespace)
-        return Verdict(written, stored, self.typed, [])
-
+if TYPE_CHECKING:
+    from apportion.gate.stages import Stages
 
 _accepted: Memo[Accepted] = Memo()
 
@@ -72,7 +33,8 @@ class Gate:
 
     def identity(self, manifest: Manifest) -> Identity:
         """What makes two manifests the same object in a cluster."""
-        namespace = _stored_namespace(manifest, self._catalog.find(manifest.type))
+        definition = self._catalog.find(manifest.type)
+        namespace = definition.stored_namespace(manifest) if definition else manifest.namespace
         return manifest.group, manifest.kind, namespace, manifest.name
 
     def admit(self, manifest: Manifest, previous: Manifest | None = None) -> Verdict:
@@ -80,12 +42,13 @@ class Gate:
         if definition := self._catalog.find(manifest.type):
             if manifest.version in definition.versions:
                 if previous:
-                    return _Admission(manifest, previous, definition, self._versions).run()
+                    return _stages()(manifest, previous, definition, self._versions).run()
                 return self._create(manifest, definition)
         elif manifest.type == kinds.KUEUE_CONFIGURATION:  # a file that Kueue reads, and no API object
             return Verdict(manifest, manifest, False, [])
         elif judged := _judge_system_file(manifest):
-            return Verdict(manifest, manifest, judged.typed, _findings(manifest, judged.faults, judged.rule))
+            findings = findings_of(manifest, judged.faults, judged.rule)
+            return Verdict(manifest, manifest, judged.typed, findings)
         fault = self._catalog.why_not_served(manifest.type, manifest.data["apiVersion"])
         rule, about = fault.rule or rules.API_VERSION, (manifest.data["apiVersion"], manifest.kind)
         finding = rule.on(manifest, fault.path, fault.message, fault.hint, about=about)
@@ -97,151 +60,18 @@ class Gate:
         key = served.schema, served.relied_on, self._versions, encoded
         if accepted := _accepted.get(key):
             return accepted.verdict_on(manifest)
-        verdict = _Admission(manifest, None, definition, self._versions).run()
+        verdict = _stages()(manifest, None, definition, self._versions).run()
         if not verdict.findings and _accepted.wants(key, len(encoded)):
             _accepted[key] = Accepted.of(verdict)
         return verdict
 
 
-class _Admission:
-    """One object on its way through the server's stages."""
+@cache
+def _stages() -> type["Stages"]:
+    """Imported late, as a process may leave all objects to another."""
+    from apportion.gate.stages import Stages
 
-    def __init__(
-        self, manifest: Manifest, previous: Manifest | None, definition: Definition, versions: Versions
-    ) -> None:
-        self.manifest, self.definition, self.versions = manifest, definition, versions
-        self.version = manifest.version
-        self.served = definition.versions[self.version]
-        self.data, self.walk = conform(manifest, definition, self.version)
-        self.is_update = previous is not None
-        self.findings: list[Finding] = []
-
-        self.old: Json | None = None  # the stored object that an update replaces
-        self.update: Update | None = None  # only custom resources are ratcheted
-        if previous:
-            self.old = stored_before_update(previous, definition, self.version)
-        if self.old and definition.custom:
-            self.update = Update(self.served.schema, self.data, self.old)
-
-    def run(self) -> Verdict:
-        """Run each stage that the faults found so far leave able to run."""
-        faults = self._check_schema()
-        # A fault that has a severity of its own is one that the server lets through.
-        shape_faults = faults and self.walk.misshapen
-        decodes = not shape_faults or all(fault.severity for fault in shape_faults)
-        passes_schema = decodes and all(map(_lets_rules_run, faults))
-        if decodes:
-            self._check_metadata()
-            self._check_subresources(faults)
-        if passes_schema and self.walk.deferred:
-            self._report(self._deferred_faults(self.walk.deferred), rules.METADATA)
-        typed = passes_schema and not shape_faults and self._has_built_in_shape()
-        if typed:
-            self._convert()
-            self._check_rules_in_code()
-        namespace = _stored_namespace(self.manifest, self.definition)
-        stored = _as_stored(self.manifest, self.data, self.version, namespace)
-        return Verdict(self.manifest, stored, typed, self.findings)
-
-    def _check_schema(self) -> list[Fault]:
-        """Report the faults of the schema walk, and return them as reported."""
-        walk = self.walk
-        if not walk.faults:
-            return []
-        if self.manifest.type in (kinds.CLUSTER_QUEUE, kinds.COHORT):
-            self.data, walk.faults = kueue.decoded(self.data, walk.faults, is_update=self.is_update)
-        faults = [self._ratchet_schema_fault(fault) for fault in walk.faults]
-        self._report(faults, rules.INVALID_VALUE)
-        return faults
-
-    def _check_metadata(self) -> None:
-        meta, kind = self.data.get("metadata", {}), self.manifest.type
-        faults = metadata.object_meta(
-            meta, kind, self.versions, custom=self.definition.custom, is_update=bool(self.old)
-        )
-        self._report(faults, rules.METADATA)
-
-    def _check_subresources(self, schema_faults: list[Fault]) -> None:
-        if self.served.scale:
-            reported = {fault.path for fault in schema_faults}
-            faults = subresources.scale(self.data, self.served)
-            self._report((fault for fault in faults if fault.path not in reported), rules.INVALID_VALUE)
-        if "status" in self.data:
-            self._report(subresources.unknown_status(self.manifest, self.definition), rules.UNKNOWN_FIELD)
-
-    def _deferred_faults(self, checks: list[DeferredCheck]) -> Faults:
-        """Judge the metadata of embedded objects, and the values that have CEL rules."""
-        update = self.update
-        for check in checks:
-            if check.path and check.schema.source.get(EMBEDDED):
-                yield from metadata.embedded_meta(check.value, check.path)
-            if not check.schema.validations:
-                continue
-            for fault, may_ratchet in validate(check, update and update.old(check.path)):
-                if may_ratchet and update and update.is_unchanged(check.path):
-                    yield self._ratchet(fault)
-                else:
-                    yield fault
-
-    def _has_built_in_shape(self) -> bool:
-        """Whether our rules can read the object. Only a pinned definition can allow one that they cannot."""
-        built_in = self.served.relied_on
-        if built_in is None:
-            return True
-        self.data, faults = conform_to_built_in(self.data, built_in)
-        self._report(faults, rules.UNFAMILIAR_SHAPE)
-        if self.old:
-            _, old_faults = conform_to_built_in(self.old, built_in)
-            if old_faults:
-                self.old = None
-        return not faults
-
-    def _convert(self) -> None:
-        """Bring an object of Kueue's to v1beta2, the one shape that all later code reads."""
-        if self.manifest.group != kinds.KUEUE or self.version == "v1beta2":
-            return
-        self._report(kueue.one_list_of_checks(self.data, self.versions), rules.WEBHOOK)
-        self.data, self.version = kueue.convert(self.data), "v1beta2"
-        if self.old:
-            self.old = kueue.convert(self.old)
-
-    def _check_rules_in_code(self) -> None:
-        if entry := table.rules_for(self.manifest.type):
-            self._report(entry.check(Request(self.data, self.old, self.versions)), entry.rule)
-        elif not self.definition.custom and self.manifest.type not in _SCHEMA_SUFFICES:
-            message = f"{self.manifest.kind} is checked only against its schema and the rules for metadata"
-            hint = "try it with kubectl apply --dry-run=server"
-            self.findings.append(
-                rules.SCHEMA_ONLY.on(self.manifest, (), message, hint, about=self.manifest.type)
-            )
-
-    def _ratchet_schema_fault(self, fault: Fault) -> Fault:
-        if not self.update or fault.rule in (rules.UNKNOWN_FIELD, rules.EXPLICIT_NULL):
-            return fault
-        judged_path = fault.path
-        if fault.rule in (rules.MISSING_FIELD, rules.DUPLICATE_ENTRY):  # faults of the map or list around
-            judged_path = fault.path[:-1]
-        if self.update.is_unchanged(judged_path):
-            return self._ratchet(fault)
-        return fault
-
-    def _ratchet(self, fault: Fault) -> Fault:
-        """Validation ratcheting: an update may keep a bad value that it does not touch."""
-        if release(self.versions.kubernetes) < _RATCHETS_SINCE:
-            return fault
-        return fault._replace(severity="warning", hint=f"{fault.hint}; it passes only while it is unchanged")
-
-    def _report(self, faults: Iterable[Fault], default_rule: Rule) -> None:
-        if found := list(faults):
-            self.findings += _findings(self.manifest, found, default_rule)
-
-
-def _lets_rules_run(schema_fault: Fault) -> bool:
-    return bool(schema_fault.severity) or schema_fault.rule is rules.EXPLICIT_NULL
-
-
-def _as_stored(written: Manifest, data: Json, version: str, namespace: str) -> Manifest:
-    return Manifest(data, written.origin, written.group, version, written.kind, namespace, written.name)
+    return Stages
 
 
 def _judge_system_file(manifest: Manifest) -> FileVerdict | None:
@@ -250,28 +80,3 @@ def _judge_system_file(manifest: Manifest) -> FileVerdict | None:
         return None
     gate = systems.part(systems.of_group(manifest.group), "gate")
     return gate.judge_file(manifest) if gate else None
-
-
-def _stored_namespace(manifest: Manifest, definition: Definition | None) -> str:
-    if definition is None:
-        return manifest.namespace
-    if not definition.namespaced:
-        return ""
-    return manifest.namespace or "default"
-
-
-def _findings(manifest: Manifest, faults: Iterable[Fault], default_rule: Rule) -> list[Finding]:
-    """Turn faults into findings with a file and line. Errors past MAX_FAULTS are only counted."""
-    findings: list[Finding] = []
-    errors = 0
-    for fault in faults:
-        rule = fault.rule or default_rule
-        if (fault.severity or rule.severity) == "error":
-            errors += 1
-            if errors > MAX_FAULTS:
-                continue
-        findings.append(rule.on(manifest, fault.path, fault.message, fault.hint, severity=fault.severity))
-    if errors > MAX_FAULTS:
-        message = f"this object has {errors:,} errors, of which the first {MAX_FAULTS} are shown"
-        findings.append(LIMIT.on(manifest, (), message, "correct those, and run again"))
-    return findings

@@ -52,6 +52,12 @@ class Definition(NamedTuple):
     partial: bool = False  # whether it names only the fields that apportion reads
     may_lack_fields: bool = False  # whether the cluster may know fields that it does not
 
+    def stored_namespace(self, manifest: Manifest) -> str:
+        """The namespace in which the cluster would keep an object of this kind."""
+        if not self.namespaced:
+            return ""
+        return manifest.namespace or "default"
+
 
 class Catalog:
     """The kinds of a cluster that runs certain releases and has certain CRDs."""

@@ -14,7 +14,7 @@ from apportion.kube.manifest import Manifest
 from apportion.systems import System
 
 if TYPE_CHECKING:
-    from apportion.gate.admission import Verdict
+    from apportion.gate.verdict import Verdict
     from apportion.importer.draft import Draft
     from apportion.importer.hooks import Hooks
     from apportion.importer.patches import Patch

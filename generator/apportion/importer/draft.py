@@ -10,7 +10,7 @@ import msgspec
 
 from apportion.cluster.derived import DerivedOrigin
 from apportion.cluster.schedulers import KUEUE, Scheduler, scheduler_named
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.importer.entries import without_empty
 from apportion.importer.intake import Original
 from apportion.kube.fields import FieldPath, Json

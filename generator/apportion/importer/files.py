@@ -8,9 +8,9 @@ from functools import cache
 from msgspec import structs, to_builtins
 
 from apportion import systems
-from apportion.gate.admission import Verdict
 from apportion.gate.kueue import convert
 from apportion.gate.rules import MISSING_SCHEMA
+from apportion.gate.verdict import Verdict
 from apportion.importer.draft import Draft
 from apportion.kube import kinds
 from apportion.kube.documents import to_flow, to_yaml

@@ -8,7 +8,8 @@ from msgspec import Struct, json, structs
 from apportion.cluster.devices import advertised
 from apportion.cluster.pools import Pool
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Gate, Verdict
+from apportion.gate.admission import Gate
+from apportion.gate.verdict import Verdict
 from apportion.importer import delivery, rules
 from apportion.importer.adopters import adopter_for, adopters, systems_in
 from apportion.importer.versions import admit_at_likely_versions

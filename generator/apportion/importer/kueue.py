@@ -1,6 +1,6 @@
 """Kueue's objects as a spec's topologies, pools, priorities, cohorts, queues and namespaces."""
 
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.importer.draft import Draft
 from apportion.importer.entries import unless_default, unquoted, without_empty, written_taints
 from apportion.importer.quota import Quotas, covered_by_flavor

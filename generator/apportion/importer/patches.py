@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.importer.adopters import adopter_for
 from apportion.importer.draft import Draft
 from apportion.importer.trial import Trial, without_sync_annotations

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from apportion import systems
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.importer.adopters import adopters
 from apportion.importer.draft import Draft
 from apportion.importer.files import Files

@@ -12,10 +12,10 @@ from typing import Any
 
 from msgspec import DecodeError, json
 
-from apportion.gate import cel
-from apportion.gate.admission import Accepted, Gate, Verdict
+from apportion.gate.admission import Gate
 from apportion.gate.catalog import Catalog
 from apportion.gate.crds import defined_by
+from apportion.gate.verdict import Accepted, Verdict
 from apportion.kube import kinds
 from apportion.kube.fields import FieldPath, Json
 from apportion.kube.findings import Location
@@ -99,7 +99,9 @@ class _Nowhere:
 
 def _serve(requests: int, answers: int) -> None:
     """Answer only when all is read, so that neither process waits for the other to empty a pipe."""
-    Catalog(Versions(), []).find(kinds.CLUSTER_QUEUE)  # these two load what nearly every environment needs
+    from apportion.gate import cel, stages  # noqa: F401
+
+    Catalog(Versions(), []).find(kinds.CLUSTER_QUEUE)  # these load what nearly every environment needs
     cel.compile("true", ("self", "oldSelf"))
     with open(requests, "rb") as lines:
         accepted = list(_judged(lines))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.kube.findings import Finding, Refusal, has_errors
 from apportion.kube.kinds import KUEUE
 from apportion.kube.source import Source

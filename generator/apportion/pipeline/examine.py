@@ -9,8 +9,9 @@ from msgspec import Struct, structs
 from apportion.checks.run import run_checks
 from apportion.checks.waivers import apply_waivers
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Gate, Verdict
+from apportion.gate.admission import Gate
 from apportion.gate.rules import MISSING_SCHEMA
+from apportion.gate.verdict import Verdict
 from apportion.kube import kinds
 from apportion.kube.findings import Finding, Refusal
 from apportion.kube.manifest import Manifest, of_kind

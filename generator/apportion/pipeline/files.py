@@ -83,7 +83,7 @@ def _clusters_of(file: str, by_folder: dict[str, Files]) -> Iterable[Files]:
 
 def _context_files(paths: Sequence[str], files: Iterable[str]) -> list[str]:
     """Each context.yaml among the files, or beside a manifests/ folder that is one of the paths."""
-    candidates = [file for file in files if os.path.basename(file) == CONTEXT]
+    candidates = [file for file in files if file.rpartition("/")[2] == CONTEXT]
     for path in paths:
         if os.path.abspath(path).endswith("/manifests"):
             candidates.append(os.path.normpath(f"{path}/../{CONTEXT}"))

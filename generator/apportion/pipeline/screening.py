@@ -16,7 +16,7 @@ from apportion.kube import kinds
 from apportion.kube.findings import Finding
 from apportion.kube.manifest import of_kind, read_manifests
 from apportion.pipeline import workers
-from apportion.pipeline.files import Files
+from apportion.pipeline.files import KUSTOMIZATION, Files
 from apportion.pipeline.folders import helm, kustomization, plain
 from apportion.pipeline.folders.delivery import is_syncer
 from apportion.pipeline.inputs import gather, pinned_crds, read_sources
@@ -45,7 +45,8 @@ def screen(files: Files) -> dict[str, int]:
     if not can_be_read_twice or not names.isdisjoint([*kustomization.FILE_NAMES, helm.CHART]):
         return {}
     gate = Gate(gather(None, [], context, []).context.versions, pinned_crds([]))
-    batches = workers.each(partial(_screen_batch, gate), workers.batches(files.paths), "batches of files")
+    paths = [file for file in files.paths if not file.endswith(f"/{KUSTOMIZATION}")]  # it is needed whole
+    batches = workers.each(partial(_screen_batch, gate), workers.batches(paths), "batches of files")
     defined = {kind for batch in batches for kind in batch.defined_kinds}
     if any(batch.judged_kinds & defined or (may_be_built and batch.has_syncers) for batch in batches):
         return {}

@@ -11,8 +11,8 @@ from msgspec import structs
 
 from apportion.checks.rules import DUPLICATE_OBJECT, MISSING_REFERENCE, SYNC_HAZARD, UNCHECKED_REFERENCE
 from apportion.gate import rules as gate
-from apportion.gate.admission import Verdict
 from apportion.gate.sops import is_encrypted
+from apportion.gate.verdict import Verdict
 from apportion.kube.fields import FieldPath, dotted
 from apportion.kube.findings import Finding
 from apportion.kube.manifest import Manifest

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from apportion.cluster.providers import provider_of
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.kube import kinds
 from apportion.kube.fields import dig, dotted
 from apportion.kube.findings import Finding, Location

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from apportion.cluster.syncers import tools_in_use
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.kube import kinds
 from apportion.kube import rules as reading
 from apportion.kube.findings import Finding, Location

@@ -29,7 +29,7 @@ from apportion.cluster.jobs import (
 )
 from apportion.cluster.objects import Key, Objects
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.kube import job_kinds, kinds
 from apportion.kube.fields import FieldPath, Json, dig, merge_patch
 from apportion.kube.kinds import Kind

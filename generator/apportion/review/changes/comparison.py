@@ -10,7 +10,7 @@ from apportion.cluster.derived import DerivedOrigin
 from apportion.cluster.queues import Flavor, Holder, Queue
 from apportion.cluster.syncers import is_protected
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.kube import kinds
 from apportion.kube.fields import dig, dotted
 from apportion.kube.manifest import Identity, Manifest

@@ -10,8 +10,9 @@ from typing import Any
 from msgspec import structs
 
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Gate, Verdict
+from apportion.gate.admission import Gate
 from apportion.gate.rules import METADATA, MISSING_FIELD, UNKNOWN_FIELD
+from apportion.gate.verdict import Verdict
 from apportion.kube.fields import FieldPath, dig, dotted
 from apportion.kube.manifest import Manifest
 

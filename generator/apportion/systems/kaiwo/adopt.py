@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from apportion.gate.admission import Verdict
 from apportion.gate.kueue import convert
+from apportion.gate.verdict import Verdict
 from apportion.importer.adopters import Adopter
 from apportion.importer.draft import Draft
 from apportion.importer.patches import WHOLE_SPEC, Patch, merge_patch_between, normal_forms

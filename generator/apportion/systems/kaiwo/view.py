@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from apportion.cluster.derived import DerivedOrigin
 from apportion.cluster.view import Cluster
-from apportion.gate.admission import Verdict
+from apportion.gate.verdict import Verdict
 from apportion.kube import kinds
 from apportion.kube import kueue_features as features
 from apportion.kube.fields import FieldPath, Json, dig
