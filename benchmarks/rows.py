@@ -206,13 +206,15 @@ def _live(
 
 
 def simulate(bench: Bench) -> Iterator[Line]:
-    """Each is run once, as it takes a minute or more."""
+    """The long trace is run once, as it may take minutes."""
     few, many = 100 * bench.queues, 1000 * bench.queues
     cases = {
         "90% load": (0.9, False, "Any"),
-        "a deep backlog": (2, False, "Any"),
+        "a deep backlog, with no preemption": (2, False, "Never"),
         "a deep backlog, reclaiming by priority": (2, False, "LowerPriority"),
-        "fair sharing at 90% load": (0.9, True, "Any"),
+        "a deep backlog, reclaiming from any": (2, False, "Any"),
+        "a deep backlog under fair sharing, with no preemption": (2, True, "Never"),
+        "90% load under fair sharing, reclaiming from any": (0.9, True, "Any"),
     }
     for number, (name, (load, fair_sharing, reclaim)) in enumerate(cases.items()):
         root = bench.folder / f"simulate-{number}"
@@ -220,7 +222,8 @@ def simulate(bench: Bench) -> Iterator[Line]:
         run(apportion(root, "render"))
         for jobs in (few, many):
             write_trace(root / f"{jobs}.csv", jobs, bench.queues, load, bench.seed)
-        small, large = (run(apportion(root, "simulate", f"{jobs}.csv")) for jobs in (few, many))
+        [small] = bench.time(apportion(root, "simulate", f"{few}.csv"))
+        large = run(apportion(root, "simulate", f"{many}.csv"))
         yield Line(f"`simulate` of {many:,} jobs, {name}", large, f"{few:,} jobs", small, 12)
 
 
