@@ -6,6 +6,7 @@ from apportion.cluster.context import CohortFacts, Context, LoanFacts, PoolSize,
 from apportion.kube.documents import to_yaml
 from apportion.kube.fields import FieldPath
 from apportion.kube.findings import Location
+from apportion.kube.memo import by_value
 from apportion.kube.quantity import Resources, spell
 from apportion.kube.taints import spell_taint
 from apportion.spec.environment import Environment
@@ -107,7 +108,13 @@ def _loans(environment: Environment) -> dict[str, LoanFacts]:
 
 
 def context_text(context: Context) -> str:
-    return to_yaml(to_builtins(context))
+    return "".join(_section(key, value) for key, value in to_builtins(context).items())
+
+
+@by_value
+def _section(key: str, value: object) -> str:
+    """Some, such as the file of each team, are the same in every environment."""
+    return to_yaml({key: value})
 
 
 def _spelled(resources: Resources) -> dict[str, str | int | float]:

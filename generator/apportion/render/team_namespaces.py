@@ -43,14 +43,14 @@ def check_team_namespaces(builder: Builder) -> None:
     if not builder.environment.layers.organisation.teams:
         return
     reserved = _reserved(builder)
+    claims = list(_claimed_by_teams(builder, reserved))
     uses: dict[str, list[Use]] = {}
-    for namespace, use in _uses(builder):
+    for namespace, use in _uses(builder) if claims else ():
         uses.setdefault(namespace, []).append(use)
-    for team, key, namespace, is_written in _claimed_by_teams(builder):
+    for team, key, namespace, is_written in claims:
         path = ("queues", team, *key)
         other = next((use for use in uses.get(namespace, ()) if use.entry != ("queues", team)), None)
-        if namespace == "default" or namespace.startswith("kube-") or namespace in reserved:
-            owner = reserved.get(namespace, "Kubernetes")
+        if owner := _owner(namespace, reserved):
             message = f"namespace {namespace} belongs to {owner}, and team {team} cannot have it"
             hint = f"choose another, such as {team}-jobs" if is_written else "give the team another name"
         elif other and is_written and namespace != team:
@@ -63,18 +63,31 @@ def check_team_namespaces(builder: Builder) -> None:
         builder.findings.append(rules.TEAM_OVERSTEPS.at(location, message, hint, about=(team, namespace)))
 
 
-def _claimed_by_teams(builder: Builder) -> Iterator[tuple[str, FieldPath, str, bool]]:
-    """Each team's namespaces with their keys, and whether the team wrote them or its name led to them."""
+def _claimed_by_teams(
+    builder: Builder, reserved: dict[str, str]
+) -> Iterator[tuple[str, FieldPath, str, bool]]:
+    """Each team's namespaces with their keys, and whether the team wrote them or its name led to them.
+
+    The one that is named after the team is its own, unless it is reserved.
+    """
     layers = builder.environment.layers
     for name, team in layers.organisation.teams.items():
         queue = dig(layers.data, "queues", name) or {}
         for key, namespace in namespaces_in(queue):
+            if namespace == name and not _owner(namespace, reserved):
+                continue
             part = layers.organisation.part_with(name, key[:1])
             assert part
             if part.origin.source.name == team.file:
                 yield name, key, namespace, True
             elif is_defaults(part.origin.prefix) and "{name}" in str(dig(part.data, *key)):
                 yield name, key, namespace, False
+
+
+def _owner(namespace: str, reserved: dict[str, str]) -> str | None:
+    """The program to which a namespace belongs, if any."""
+    is_built_in = namespace == "default" or namespace.startswith("kube-")
+    return reserved.get(namespace, "Kubernetes" if is_built_in else None)
 
 
 def _reserved(builder: Builder) -> dict[str, str]:

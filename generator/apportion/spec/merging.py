@@ -78,18 +78,11 @@ class Merger:
         `at` is the layer's place in the spec, and `excused` tells the keys whose null may remove nothing.
         """
 
-        def merge(base: Any, over: Json, path: FieldPath) -> Json:
-            merged = dict(base) if isinstance(base, dict) and not is_amount(path) else {}
-            for key, value in over.items():
-                if isinstance(value, dict):
-                    merged[key] = merge(merged.get(key), value, (*path, key))
-                elif value is not None:
-                    merged[key] = value
-                elif merged.pop(key, None) is None and not (excused and excused((*path, key))):
-                    self.empty_key((*path, key), merged, layer.locate((*path[len(at) :], key)))
-            return merged
+        def report(path: FieldPath, beside: Json) -> None:
+            if not (excused and excused(path)):
+                self.empty_key(path, beside, layer.locate(path[len(at) :]))
 
-        return merge(base, layer.data, at)
+        return _merged(base, layer.data, at, report)
 
     def empty_key(self, path: FieldPath, beside: Iterable[str], location: Location) -> None:
         """Report a null that removes nothing. `beside` has the keys that it could have removed."""
@@ -108,6 +101,19 @@ class Merger:
             self.findings.append(rules.NULL_REMOVES_NOTHING.at(location, message, hint))
 
 
+def _merged(base: Any, over: Json, path: FieldPath, report: Callable[[FieldPath, Json], None]) -> Json:
+    """`report` is told of each null that removes nothing, and of the keys beside it."""
+    merged = dict(base) if isinstance(base, dict) and not is_amount(path) else {}
+    for key, value in over.items():
+        if isinstance(value, dict):
+            merged[key] = _merged(merged.get(key), value, (*path, key), report)
+        elif value is not None:
+            merged[key] = value
+        elif merged.pop(key, None) is None:
+            report((*path, key), merged)
+    return merged
+
+
 def _has_step(value: Any, step: str | int) -> bool:
     if isinstance(value, dict):
         return step in value
@@ -124,10 +130,11 @@ def is_amount(path: FieldPath) -> bool:
     return False
 
 
-def map_at(data: Any, *path: str | int) -> Json:
-    """The map at a path. Any other value counts as an empty map here, and is reported when it is typed."""
-    value = dig(data, *path)
-    return value if isinstance(value, dict) else {}
+def map_at(data: Any, *keys: str | int) -> Json:
+    """The map below some keys. Any other value counts as an empty map here, and is reported when typed."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
 
 
 def is_long_quota(quota: Any) -> bool:

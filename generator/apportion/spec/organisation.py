@@ -7,6 +7,7 @@ nothing after this step needs to know about defaults or team files.
 
 import posixpath
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import Any
 
 from apportion.kube.fields import FieldPath, Json, dig, dotted
@@ -153,7 +154,7 @@ class Organisation:
         self.parts[name] = [*inherited.parts, *team_parts, *own]
 
         queue: Json = fill(inherited.data, name, cohort if isinstance(cohort, str) else "{cohort}")
-        for part in team_parts:
+        for part in filter(attrgetter("data"), team_parts):
             self._note_skipped(part)
             queue = self._merger.merge(queue, part, at, self._is_quota_on_lacking_pool)
         if team:

@@ -30,6 +30,7 @@ class TeamFile(Struct):
     file: str  # from the repository's root
     body: Layer  # without `environments`
     environments: dict[str, Layer | None]  # by name or pattern; None where the team is not there
+    has_wildcards: bool  # in a key of `environments`
 
     @property
     def parts(self) -> list[Layer]:
@@ -38,7 +39,9 @@ class TeamFile(Struct):
 
     def patterns_for(self, environment: str) -> list[str]:
         """The keys of `environments` that apply to an environment, in order."""
-        return list(_matching(environment, tuple(self.environments)))
+        if self.has_wildcards:
+            return list(_matching(environment, tuple(self.environments)))
+        return [environment] if environment in self.environments else []
 
     def locate(self, *path: str | int) -> Location:
         return self.body.origin.locate(path)
@@ -144,7 +147,7 @@ def _read_team(name: str, cohort: str, source: Source, findings: list[Finding]) 
     for pattern, entry in environments.items():
         if entry is not None:
             entries[pattern] = _part(entry, origin.within("environments", pattern), f"`{pattern}`")
-    return TeamFile(name, cohort, source.name, body, entries)
+    return TeamFile(name, cohort, source.name, body, entries, not set("*?[").isdisjoint("".join(entries)))
 
 
 def _refuse_too_many_values(data: object, origin: FileOrigin) -> None:

@@ -27,9 +27,12 @@ class Division:
         claims: dict[HolderKey, Claim],
         unmetered: list[str],
         budget: Resources | None = None,
+        of_pool: "Division | None" = None,
     ) -> None:
+        """`of_pool` is the division of the whole pool, which goes with a `budget`."""
         self.pool, self.claims, self.unmetered, self.budget = pool, claims, unmetered, budget
         self.whole = (pool.offer or {}) if budget is None else budget
+        self._of_pool = of_pool
         self._worths: dict[Portion, Resources] = {}  # a cache, as many queues ask for the same amount
         self.zero = self._metered(dict.fromkeys(self._resource_names(), 0))
         self.exact_gpus = self._percentages_in_gpus()
@@ -60,6 +63,8 @@ class Division:
         """What one amount comes to by itself, rounded down."""
         if isinstance(claim, dict):
             return claim
+        if self._of_pool and claim.unit in ("nodes", "gpus"):  # these are the same in every budget
+            return self._of_pool.worth(claim)
         if claim not in self._worths:
             self._worths[claim] = self._metered(self._worth(claim))
         return self._worths[claim]

@@ -84,10 +84,12 @@ class BudgetTree:
 
     def above(self, key: HolderKey, pool: str) -> str | None:
         """The nearest cohort with a budget on the pool. A cohort's own quota is within its own budget."""
-        budgets = self.on(pool)
+        budgets = self.cohorts_by_pool.get(pool)
         if not budgets:
             return None
         cohort = self.spec.queues[key.name].cohort if key.section == "queues" else key.name
+        if cohort in budgets and not key.is_budget:
+            return cohort
         if cohort not in self._lineages:
             self._lineages[cohort] = lineage(cohort, self._parent_of)
         candidates = self._lineages[cohort][1:] if key.is_budget else self._lineages[cohort]

@@ -109,9 +109,10 @@ def _divide(
     members: dict[str | None, dict[HolderKey, Claim]] = {}
     for key, claim in claims.items():
         members.setdefault(tree.above(key, pool.name), {})[key] = claim
-    divisions = {}
+    divisions: dict[str | None, Division] = {}
     pending: list[tuple[str | None, Resources | None]] = [(None, None)]
     for cohort, budget in pending:
-        division = divisions[cohort] = Division(pool, members.get(cohort, {}), tree.spec.unmetered, budget)
+        division = Division(pool, members.get(cohort, {}), tree.spec.unmetered, budget, divisions.get(None))
+        divisions[cohort] = division
         pending += ((key.name, share) for key, share in division.shares.items() if key.is_budget)
     return divisions
