@@ -3,24 +3,12 @@
 import os
 
 import pytest
+from pipeline.definitions import STRICTER_QUEUES
 
 from apportion.gate import admission
 from apportion.pipeline import ahead, workers
 
 QUEUES = "queues:\n" + "".join(f"  team-{number}: {{namespaces: [team-{number}]}}\n" for number in range(30))
-STRICTER_QUEUES = """\
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: localqueues.kueue.x-k8s.io
-  annotations: {api-approved.kubernetes.io: unapproved}
-spec:
-  group: kueue.x-k8s.io
-  scope: Namespaced
-  names: {kind: LocalQueue, plural: localqueues}
-  versions:
-  - {name: v1beta2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
-"""
 CASES = {
     "sound": ("", {}, 0),
     "an older release": ('versions: {kueue: "0.14"}\n', {}, 0),

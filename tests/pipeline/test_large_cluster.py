@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from pipeline.definitions import STRICTER_QUEUES
 
 from apportion.pipeline import screening, workers
 
@@ -12,19 +13,6 @@ apiVersion: kueue.x-k8s.io/v1beta2
 kind: LocalQueue
 metadata: {name: %s, namespace: team-0}
 spec: {clusterQueue: absent}
-"""
-STRICTER_QUEUES = """\
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: localqueues.kueue.x-k8s.io
-  annotations: {api-approved.kubernetes.io: unapproved}
-spec:
-  group: kueue.x-k8s.io
-  scope: Namespaced
-  names: {kind: LocalQueue, plural: localqueues}
-  versions:
-  - {name: v1beta2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
 """
 SYNCER = """\
 apiVersion: kustomize.toolkit.fluxcd.io/v1
