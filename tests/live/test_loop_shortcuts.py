@@ -33,7 +33,7 @@ def history(cluster, seed, steps):
             requests = {GPU: draw.choice([1, 1, 2, 3]), "cpu": draw.choice([1, 4, 7])}
             spec = {"containers": [{"name": "main", "resources": {"requests": requests}}]}
             pod_sets = [PodSet(draw.choice([1, 1, 2]), spec, least=draw.choice([None, None, None, 1]))]
-            name, priority = draw.choice(list(cluster.queues)), draw.choice([10, 50, 100])
+            name, priority = draw.choice(list(cluster.queues)), draw.choice([10, 49, 50, 100])
             present.append(Workload(f"w{now}", pod_sets, queue=name, priority=priority, created=now))
             state.submit(present[-1])
         if present and draw.random() < 0.1:

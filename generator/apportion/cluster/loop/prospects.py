@@ -48,7 +48,7 @@ class Prospects:
 
     def is_out_of_reach(self, queue: QueueState, account: Account, amount: Quantity, priority: int) -> bool:
         [need] = queue.needs(account, [amount], priority)
-        return amount > 0 and need > self._room(queue, account, queue.standing(priority))
+        return amount > 0 and need > self.room(queue, account, priority)
 
     def waits(self, queues: list[QueueState]) -> list[int]:
         """For each queue, how many groups are tried before one that may be within reach. It may be NEVER."""
@@ -63,7 +63,7 @@ class Prospects:
                     continue
                 if len(known) > _MOST_REMEMBERED:
                     known.clear()
-                known[situation] = backlog.asks.within_reach(queue, self._room)
+                known[situation] = backlog.asks.within_reach(queue, self)
             wait = backlog.ahead_of(known[situation]) if known[situation] else NEVER
             waits.append(NEVER if wait and queue.is_strict else wait)
         return waits
@@ -77,16 +77,23 @@ class Prospects:
             self._situation_of[cohort] = self._situations.setdefault(offers, next(self._numbers))
         return self._situation_of[cohort]
 
-    def _room(self, queue: QueueState, account: Account, standing: float) -> Quantity:
-        """The most that a queue could add to an account, from what is free or what other queues hold."""
+    def priority_to_exceed(self, account: Account) -> float:
+        """The one priority above which `room` may grow."""
+        return self._offer(account.parent).lowest_priority if account.parent else math.inf
+
+    def room(self, queue: QueueState, account: Account, priority: float) -> Quantity:
+        """The most that a queue could add to an account, from what is free or what other queues hold.
+
+        A workload that may not preempt has a priority of minus infinity.
+        """
         own = account.quota - account.used
         if account.parent is None:
             return own
         offer = self._offers.get(account.parent) or self._offer(account.parent)
         kept = account.kept - account.used if account.kept > account.used else 0
         # What an offer says of one flavor is not enough where a workload may have victims on another.
-        outranks = standing > (-math.inf if queue.spans_flavors else offer.lowest_priority)
-        if standing == -math.inf or not (outranks or queue.reclaim == "Any"):
+        outranks = queue.spans_flavors or priority > offer.lowest_priority
+        if priority == -math.inf or queue.reclaim == "Never" or not (outranks or queue.reclaim == "Any"):
             return kept + offer.unused
         if self._fair_sharing and queue.spans_flavors:
             own += _borrowed_at(offer.highest_share, account)

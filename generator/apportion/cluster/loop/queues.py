@@ -54,7 +54,8 @@ class QueueState(Node):
         self.blocks_capacity = self.reclaim != "Any"  # with a head that finds no victims, see `cycle.py`
         # Whether such a head has no effect on the others of its cycle. A cohort's fair-sharing nominee has.
         self.fails_unnoticed = not (self.blocks_capacity or (fair_sharing and parent is not self.root))
-        self.root.heeds_priorities |= self.reclaim == "LowerPriority" or self.borrows_within_cohort
+        self.heeds_others_priorities = self.reclaim == "LowerPriority" or self.borrows_within_cohort
+        self.root.heeds_priorities |= self.heeds_others_priorities
 
     def preempts_to_borrow(self) -> bool:
         """Whether it may evict others for a workload that will borrow."""
@@ -98,7 +99,15 @@ class QueueState(Node):
         self.backlog.asks.forget(workload.charges)
         self.usage_changed()
 
-    def evictable(self, account: Account, priority: int) -> Quantity:
+    def priorities_to_exceed(self, account: Account) -> list[float]:
+        """The priorities above which `evictable` grows, in rising order."""
+        if self.within_queue == "Never":
+            return []
+        if self.within_queue == "LowerPriority":
+            return sorted(account.by_priority)
+        return sorted(priority - 1 for priority in account.by_priority)
+
+    def evictable(self, account: Account, priority: float) -> Quantity:
         """The most of an account that a workload could free by evicting others of this queue."""
         if self.within_queue == "Never":
             return 0
@@ -109,15 +118,9 @@ class QueueState(Node):
                 total += amount
         return total
 
-    def standing(self, priority: int | None) -> float:
-        """What of a workload's priority counts in other queues. None is that of one that may not preempt."""
-        if priority is None or self.reclaim == "Never":
-            return -math.inf
-        return priority if self.reclaim != "Any" or self.borrows_within_cohort else math.inf
-
-    def needs(self, account: Account, amounts: Iterable[Quantity], priority: int | None) -> list[float]:
+    def needs(self, account: Account, amounts: Iterable[Quantity], priority: float) -> list[float]:
         """How much of each amount a workload cannot get from this queue's others. Infinite beyond a limit."""
-        evictable = 0 if priority is None else self.evictable(account, priority)
+        evictable = self.evictable(account, priority)
         limit = min(account.maximum, account.ceiling - account.used + evictable)
         # For more than this, Kueue looks for no victims.
         evicts_for = account.quota if self.parent is self.root and not self.preempts_to_borrow() else limit
