@@ -158,7 +158,7 @@ class Nominator:
         queue, refusals = nomination.queue, nomination.workload.refusals
         for account, amount in verdict.usage:
             if amount > account.maximum:
-                queue.backlog.asks.watch(account)
+                queue.backlog.watch(account)
                 if refusals:
                     _note_too_large(refusals, account, amount)
                 return None
@@ -166,7 +166,7 @@ class Nominator:
             mode = FIT
             level, is_reclaimable = account.borrowing_level(amount)
             if amount and amount > account.available():
-                queue.backlog.asks.watch(account)
+                queue.backlog.watch(account)
                 if not (amount <= account.quota or is_reclaimable or queue.preempts_to_borrow()):
                     return None
                 claim = Claim(nomination.workload, queue, [(account, amount)], frozenset([account.pair]))

@@ -47,8 +47,8 @@ class Prospects:
         self._situation_of.clear()
 
     def is_out_of_reach(self, queue: QueueState, account: Account, amount: Quantity, priority: int) -> bool:
-        [need] = queue.needs(account, [amount], priority)
-        return amount > 0 and need > self.room(queue, account, priority)
+        room = self.room(queue, account, priority)
+        return amount > 0 and amount > queue.reach(account, room, queue.evictable(account, priority))
 
     def waits(self, queues: list[QueueState]) -> list[int]:
         """For each queue, how many groups are tried before one that may be within reach. It may be NEVER."""
@@ -64,7 +64,8 @@ class Prospects:
                 if len(known) > _MOST_REMEMBERED:
                     known.clear()
                 known[situation] = backlog.asks.within_reach(queue, self)
-            wait = backlog.ahead_of(known[situation]) if known[situation] else NEVER
+            hopeful = known[situation] & backlog.asks.waiting
+            wait = backlog.ahead_of(hopeful) if hopeful else NEVER
             waits.append(NEVER if wait and queue.is_strict else wait)
         return waits
 
@@ -77,9 +78,9 @@ class Prospects:
             self._situation_of[cohort] = self._situations.setdefault(offers, next(self._numbers))
         return self._situation_of[cohort]
 
-    def priority_to_exceed(self, account: Account) -> float:
-        """The one priority above which `room` may grow."""
-        return self._offer(account.parent).lowest_priority if account.parent else math.inf
+    def priorities_to_exceed(self, account: Account) -> tuple[float, ...]:
+        """The priorities above which `room` may grow, in rising order."""
+        return (self._offer(account.parent).lowest_priority,) if account.parent else ()
 
     def room(self, queue: QueueState, account: Account, priority: float) -> Quantity:
         """The most that a queue could add to an account, from what is free or what other queues hold.

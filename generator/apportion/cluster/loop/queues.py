@@ -5,7 +5,6 @@ Follows pkg/cache/scheduler/clusterqueue.go and pkg/scheduler/preemption/common/
 
 import math
 from bisect import bisect_left, insort
-from collections.abc import Iterable
 from operator import attrgetter
 
 from apportion.cluster.loop.accounts import Account, Node, Pair, Usage
@@ -99,13 +98,13 @@ class QueueState(Node):
         self.backlog.asks.forget(workload.charges)
         self.usage_changed()
 
-    def priorities_to_exceed(self, account: Account) -> list[float]:
+    def priorities_to_exceed(self, account: Account) -> tuple[float, ...]:
         """The priorities above which `evictable` grows, in rising order."""
         if self.within_queue == "Never":
-            return []
+            return ()
         if self.within_queue == "LowerPriority":
-            return sorted(account.by_priority)
-        return sorted(priority - 1 for priority in account.by_priority)
+            return tuple(sorted(account.by_priority))
+        return tuple(sorted(priority - 1 for priority in account.by_priority))
 
     def evictable(self, account: Account, priority: float) -> Quantity:
         """The most of an account that a workload could free by evicting others of this queue."""
@@ -118,16 +117,12 @@ class QueueState(Node):
                 total += amount
         return total
 
-    def needs(self, account: Account, amounts: Iterable[Quantity], priority: float) -> list[float]:
-        """How much of each amount a workload cannot get from this queue's others. Infinite beyond a limit."""
-        evictable = self.evictable(account, priority)
-        limit = min(account.maximum, account.ceiling - account.used + evictable)
-        # For more than this, Kueue looks for no victims.
-        evicts_for = account.quota if self.parent is self.root and not self.preempts_to_borrow() else limit
-        return [
-            math.inf if amount > limit else amount - (evictable if amount <= evicts_for else 0)
-            for amount in amounts
-        ]
+    def reach(self, account: Account, room: Quantity, evictable: Quantity) -> Quantity:
+        """The largest amount that a workload can get from some room, and by evicting others of this queue."""
+        reach = room + evictable
+        if reach > account.quota and self.parent is self.root and not self.preempts_to_borrow():
+            reach = room if room > account.quota else account.quota  # for more, Kueue looks for no victims
+        return min(reach, account.maximum, account.ceiling - account.used + evictable)
 
     def holding(self, contested: frozenset[Pair]) -> list[Workload]:
         """The running workloads that hold something contested, in the order of eviction."""

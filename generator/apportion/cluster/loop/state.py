@@ -98,12 +98,9 @@ class State:
 
     def stop_preempting(self, workload: Workload) -> None:
         """Let a workload take only quota that is free, from now on."""
-        asks = workload.home.backlog.asks if workload.home and not workload.admission else None
-        if asks:
-            asks.remove(workload)
+        if workload.home and not workload.admission:
+            workload.home.backlog.stop_preempting(workload)
         workload.may_preempt = False
-        if asks:
-            asks.add(workload)
 
     def wake(self, queue: QueueState) -> None:
         """Have the next `settle` try the parked workloads of a queue's cohort tree again."""
@@ -117,8 +114,7 @@ class State:
         """
         for queue in self.queues.values():
             if not queue.is_strict:
-                backlog = queue.backlog
-                backlog.awake = [entry for entry in backlog.awake if self.nominator.would_fit(entry[-1])]
+                queue.backlog.park_unless(self.nominator.would_fit)
 
     def settle(self, now: float = 0.0, until_preemption: Container[str] = ()) -> Outcome:
         """Run Kueue's cycles until nothing more happens. `now` is the time of any admission.
