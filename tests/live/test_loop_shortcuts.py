@@ -47,6 +47,7 @@ def test_the_bounds_change_no_outcome(tmp_path, monkeypatch):
     clusters = [cluster_of(case["snapshot"], tmp_path) for case in labelled("load")[::10]]
     quick = [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)]
     assert sum(kind == "Evicted" for events in quick for _, kind, _, _ in events) > 100
+    monkeypatch.setattr("apportion.cluster.loop.asks.Asks.is_stale", lambda _: True)
     monkeypatch.setattr("apportion.cluster.loop.asks._MOST_INDEXED", 3)
     assert [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)] == quick
     monkeypatch.setattr(Prospects, "is_out_of_reach", lambda *_: False)
@@ -59,14 +60,26 @@ def test_the_bounds_change_no_outcome(tmp_path, monkeypatch):
         assert history(cluster, seed, 50) == quick[seed], seed
 
 
+def queue_with_ample_cpu(name):
+    objects = queue(name, 8)
+    [group] = objects[0]["spec"]["resourceGroups"]
+    group["coveredResources"].append("cpu")
+    group["flavors"][0]["resources"].append({"name": "cpu", "nominalQuota": 1000})
+    return objects
+
+
 @pytest.mark.parametrize("jobs", [200, 2000])
-def test_a_deep_backlog_costs_no_more_tries_for_each_job(tmp_path, monkeypatch, jobs):
+@pytest.mark.parametrize("all_differ", [False, True])
+def test_a_deep_backlog_costs_no_more_tries_for_each_job(tmp_path, monkeypatch, jobs, all_differ):
+    monkeypatch.setattr("apportion.cluster.loop.asks._MOST_INDEXED", 20)  # only what is scarce may count
     tries = []
     nominate = Nominator.nominate
     monkeypatch.setattr(Nominator, "nominate", lambda *arguments: tries.append(1) or nominate(*arguments))
-    state = State(cluster_of(dump(queue("bio", 8), queue("chem", 8)), tmp_path))
+    state = State(cluster_of(dump(queue_with_ample_cpu("bio"), queue_with_ample_cpu("chem")), tmp_path))
     for number in range(jobs):
-        pod_sets = [PodSet(1, pod(1 + number % 5))]
+        spec = pod(1 + number % 5)
+        spec["containers"][0]["resources"]["limits"]["cpu"] = f"{1000 + number * all_differ}m"
+        pod_sets = [PodSet(1, spec)]
         state.submit(Workload(f"w{number}", pod_sets, queue=["bio", "chem"][number % 2], created=number))
     running = state.settle().started
     for workload in running:  # the list grows as it is read

@@ -94,10 +94,9 @@ class Node:
         self.is_at_top = len(self.path) <= 2  # whether it is the root, or right below it
         self.children: list[Node] = []
         self.accounts: dict[Pair, Account] = {}
-        self.candidates: dict[
-            frozenset[Pair], Any
-        ] = {}  # what searches for victims share, by what is contested
-        self.heeds_priorities = False  # of a root: whether priorities bear on evictions between its queues
+        self._listed: dict[str, list[Account]] = {}  # the accounts that have quota, by resource
+        self.candidates: dict[frozenset[Pair], Any] = {}  # shared by searches, by what is contested
+        self.priorities_heeded = 0  # of a root: how many low priorities the bounds tell apart in what is lent
         self.scarce: list[Account] = []  # a cohort's accounts that have been too short for some member
         self.settled_share = 0.0  # by what runs
         self._shares_without: dict[int, float] = {}  # by the id of a workload's charges
@@ -111,6 +110,8 @@ class Node:
     def account(self, pair: Pair) -> Account:
         if pair not in self.accounts:
             self.accounts[pair] = Account(self, pair, self.parent.account(pair) if self.parent else None)
+            if self.accounts[pair].is_listed:
+                self._listed.setdefault(pair[1], []).append(self.accounts[pair])
         return self.accounts[pair]
 
     def borrows(self, pairs: Iterable[Pair]) -> bool:
@@ -123,18 +124,23 @@ class Node:
 
     def share(self) -> float:
         """The largest part that it borrows of any resource that its cohort can lend, over its weight."""
-        if self.parent is None:
-            return 0.0
-        borrowed: Resources = {}
-        for account in self.accounts.values():
-            if account.used > account.quota and account.is_listed:
-                resource = account.pair[1]
-                borrowed[resource] = borrowed.get(resource, 0) + account.used - account.quota
         largest = 0.0
-        for resource, amount in borrowed.items():
-            if (share := self.share_of(resource, amount)) > largest:
+        for resource, accounts in self._listed.items():
+            borrowed = 0
+            for account in accounts:
+                if account.used > account.quota:
+                    borrowed += account.used - account.quota
+            if borrowed and (share := self.share_of(resource, borrowed)) > largest:
                 largest = share
         return largest
+
+    def borrowed_beside(self, account: Account) -> Quantity:
+        """What it borrows of an account's resource on other flavors."""
+        borrowed = 0
+        for other in self._listed.get(account.pair[1], ()):
+            if other.used > other.quota and other is not account:
+                borrowed += other.used - other.quota
+        return borrowed
 
     def share_of(self, resource: str, borrowed: Quantity) -> float:
         lendable = self.parent and self.parent.lendable.get(resource)

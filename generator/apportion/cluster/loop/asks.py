@@ -25,6 +25,7 @@ _Options = tuple[tuple[str, tuple[tuple[Account, Quantity], ...]], ...]  # scarc
 
 _ALWAYS: Demands = 1  # stands for the demands that are not indexed, and so always worth a try
 _MOST_INDEXED = 8192  # demands, since their bits take memory by the square
+_MOST_CUTS = 100  # ways to cut the demands into bands; where jobs have many priorities, few recur
 _SPARE_KINDS = 32  # so many stay in the index in any case, though no workload of theirs waits
 
 
@@ -138,6 +139,8 @@ class Asks:
     def _cut_above(self, priorities: tuple[float, ...]) -> _Bands:
         """The demands that may not preempt, and the others cut above some priorities."""
         if priorities not in self._bands:
+            if len(self._bands) > _MOST_CUTS:
+                self._bands.clear()
             self._bands[priorities] = self._by_priority.cut_above([-math.inf, *priorities])
         return self._bands[priorities]
 

@@ -3,18 +3,20 @@
 Whenever quota is freed, Kueue tries every waiting workload of the cohort tree again, nearly all in vain. The
 bounds spare the model that work. They never change an outcome, which a test holds them to.
 
-An amount is out of reach if its `need` is above its account's `room`. The need depends only on the queue,
-and the room mostly on what the cohort offers, so one of the two can be kept while the other changes.
+An amount is out of reach if it is more than its account's `room` and its own queue's victims can give. The
+room depends mostly on what the cohort offers, so what a queue works out holds whenever an offer recurs.
 """
 
 import math
-from itertools import count
+from bisect import bisect_left
+from itertools import accumulate, count
 
 from msgspec import Struct
 
-from apportion.cluster.loop.accounts import UNLIMITED, Account, Node
+from apportion.cluster.loop.accounts import UNLIMITED, Account, Node, Pair
 from apportion.cluster.loop.backlog import NEVER
 from apportion.cluster.loop.queues import QueueState
+from apportion.cluster.loop.workloads import Workload
 from apportion.cluster.requests import whole
 from apportion.kube.quantity import Quantity
 
@@ -22,12 +24,25 @@ _ROUNDING = 1 + 1e-9  # shares are floats
 _MOST_REMEMBERED = 10_000  # situations; where jobs have many sizes, few recur
 
 
+class Lent(Struct, frozen=True, gc=False):
+    """What the borrowers of a flavor hold of one of its resources, for their lowest few priorities."""
+
+    priorities: tuple[float, ...]  # rising
+    totals: tuple[Quantity, ...]  # for each priority, what is held below it; and last, all
+
+    def below(self, priority: float) -> Quantity:
+        return self.totals[bisect_left(self.priorities, priority)]
+
+
+_NOTHING_KNOWN = Lent((), (UNLIMITED,))
+
+
 class Offer(Struct, frozen=True, gc=False):
     """What a cohort offers its members of one resource of one flavor."""
 
     unused: Quantity
     reclaimable: Quantity  # that, or what it could take back from the branches beside and above it
-    lowest_priority: float  # of the work on this flavor that borrowers in the tree could lose
+    lent: Lent  # in its whole tree
     highest_share: float = 0.0  # of its members, under fair sharing
     yielded_share: float = 0.0  # the highest with which a member could evict another's work on this flavor
 
@@ -38,11 +53,14 @@ class Prospects:
     def __init__(self, fair_sharing: bool) -> None:
         self._fair_sharing = fair_sharing
         self._offers: dict[Account, Offer] = {}
+        self._lent: dict[str, dict[Account, Lent]] = {}  # by flavor, and then by the root's account
         self._situations: dict[tuple[Offer, ...], int] = {}  # a number for each set of scarce offers so far
         self._numbers = count()
         self._situation_of: dict[Node, int] = {}  # by cohort
 
-    def usage_changed(self) -> None:
+    def usage_changed(self, workload: Workload) -> None:
+        for account, _ in workload.charges:
+            self._lent.pop(account.pair[0], None)
         self._offers.clear()
         self._situation_of.clear()
 
@@ -80,7 +98,7 @@ class Prospects:
 
     def priorities_to_exceed(self, account: Account) -> tuple[float, ...]:
         """The priorities above which `room` may grow, in rising order."""
-        return (self._offer(account.parent).lowest_priority,) if account.parent else ()
+        return self._offer(account.parent).lent.priorities if account.parent else ()
 
     def room(self, queue: QueueState, account: Account, priority: float) -> Quantity:
         """The most that a queue could add to an account, from what is free or what other queues hold.
@@ -92,26 +110,38 @@ class Prospects:
             return own
         offer = self._offers.get(account.parent) or self._offer(account.parent)
         kept = account.kept - account.used if account.kept > account.used else 0
+        free = kept + offer.unused
+        if priority == -math.inf or queue.reclaim == "Never":
+            return free
+        if self._fair_sharing:
+            own += _fair_loan(queue, account, offer)
+        reclaimed = own if own > kept + offer.reclaimable else kept + offer.reclaimable
+        if not queue.heeds_others_priorities:
+            return reclaimed
         # What an offer says of one flavor is not enough where a workload may have victims on another.
-        outranks = queue.spans_flavors or priority > offer.lowest_priority
-        if priority == -math.inf or queue.reclaim == "Never" or not (outranks or queue.reclaim == "Any"):
-            return kept + offer.unused
-        if self._fair_sharing and queue.spans_flavors:
-            own += _borrowed_at(offer.highest_share, account)
-        elif self._fair_sharing:
-            own += max(0, _borrowed_at(offer.yielded_share, account) - _borrowed_elsewhere(account))
-        elif queue.borrows_within_cohort and outranks:
-            return UNLIMITED
-        return own if own > kept + offer.reclaimable else kept + offer.reclaimable
+        outranked = UNLIMITED if queue.spans_flavors else free + offer.lent.below(priority)
+        if queue.reclaim == "LowerPriority":
+            reclaimed = min(reclaimed, outranked)
+        if queue.borrows_within_cohort and not self._fair_sharing:
+            return max(reclaimed, outranked)
+        return reclaimed
 
     def _offer(self, account: Account) -> Offer:
         if account not in self._offers:
             unused = account.available()
             shares = _shares_offered(account) if self._fair_sharing else ()
-            root, reclaimable = account.node.root, max(unused, self._reclaimable(account))
-            lowest = _lowest_priority_lent(root, account.pair[0]) if root.heeds_priorities else -math.inf
-            self._offers[account] = Offer(unused, reclaimable, lowest, *shares)
+            reclaimable = max(unused, self._reclaimable(account))
+            self._offers[account] = Offer(unused, reclaimable, self._lent_in_tree(account), *shares)
         return self._offers[account]
+
+    def _lent_in_tree(self, account: Account) -> Lent:
+        root = account.node.root
+        if not root.priorities_heeded:
+            return _NOTHING_KNOWN
+        known, top = self._lent.setdefault(account.pair[0], {}), root.account(account.pair)
+        if top not in known:
+            known[top] = _lent_in(root, account.pair)
+        return known[top]
 
     def _reclaimable(self, account: Account) -> Quantity:
         """The most that a cohort could take back from the branches beside it or beside a cohort above."""
@@ -121,28 +151,28 @@ class Prospects:
         return max(own, max(0, account.kept - account.used) + self._reclaimable(account.parent))
 
 
-def _lowest_priority_lent(cohort: Node, flavor: str) -> float:
-    lowest = math.inf
-    for member in cohort.children:
-        if not isinstance(member, QueueState):
-            lowest = min(lowest, _lowest_priority_lent(member, flavor))
-        elif (lent := member.lent(flavor)) and lent[0].priority < lowest:
-            lowest = lent[0].priority
-    return lowest
+def _lent_in(root: Node, pair: Pair) -> Lent:
+    held: dict[float, Quantity] = {}
+    nodes = list(root.children)
+    for node in nodes:  # the list grows as it is read
+        if not isinstance(node, QueueState):
+            nodes += node.children
+        elif node.borrows_flavor(pair[0]):
+            for priority, amount in node.account(pair).by_priority.items():
+                held[priority] = held.get(priority, 0) + amount
+    lowest = sorted(held)[: root.priorities_heeded]
+    totals = [0, *accumulate(held[priority] for priority in lowest)]
+    if len(lowest) == root.priorities_heeded:
+        totals[-1] = UNLIMITED
+    return Lent(tuple(lowest), tuple(totals))
 
 
-def _borrowed_elsewhere(account: Account) -> Quantity:
-    """What an account's queue borrows of the same resource on other flavors."""
-    resource, total = account.pair[1], 0
-    for other in account.node.accounts.values():
-        if (
-            other.used > other.quota
-            and other.pair[1] == resource
-            and other.is_listed
-            and other is not account
-        ):
-            total += other.used - other.quota
-    return total
+def _fair_loan(queue: QueueState, account: Account, offer: Offer) -> Quantity:
+    """The most that a queue can borrow of an account, and still evict others' work for it."""
+    if queue.spans_flavors:
+        return _borrowed_at(offer.highest_share, account)
+    loan = _borrowed_at(offer.yielded_share, account) - queue.borrowed_beside(account)
+    return loan if loan > 0 else 0
 
 
 def _borrowed_at(share: float, account: Account) -> Quantity:

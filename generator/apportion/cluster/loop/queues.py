@@ -16,6 +16,7 @@ from apportion.kube.fields import dig
 from apportion.kube.quantity import Quantity
 
 by_victim_rank = attrgetter("victim_rank")
+_PRIORITIES_HEEDED = 4  # under borrowWithinCohort; more would tighten the bounds, but few would be reused
 
 
 class QueueState(Node):
@@ -37,7 +38,7 @@ class QueueState(Node):
         self.fair_ranks: dict[object, tuple[bool, float, int, float]] = {}  # see `cycle.py`
         self._charges: dict[object, Usage] = {}
         self._holding: dict[frozenset[Pair], list[Workload]] = {}
-        self._lent: dict[str, list[Workload]] = {}
+        self._borrows_flavor: dict[str, bool] = {}
         self._yields_to: dict[str, float] = {}
 
         self.is_strict = queue.spec.get("queueingStrategy") == "StrictFIFO"
@@ -54,7 +55,9 @@ class QueueState(Node):
         # Whether such a head has no effect on the others of its cycle. A cohort's fair-sharing nominee has.
         self.fails_unnoticed = not (self.blocks_capacity or (fair_sharing and parent is not self.root))
         self.heeds_others_priorities = self.reclaim == "LowerPriority" or self.borrows_within_cohort
-        self.root.heeds_priorities |= self.heeds_others_priorities
+        if self.heeds_others_priorities:
+            heeded = _PRIORITIES_HEEDED if self.borrows_within_cohort else 1
+            self.root.priorities_heeded = max(self.root.priorities_heeded, heeded)
 
     def preempts_to_borrow(self) -> bool:
         """Whether it may evict others for a workload that will borrow."""
@@ -93,7 +96,7 @@ class QueueState(Node):
                 account.by_priority[workload.priority] = held
         self.fair_ranks.clear()
         self._holding.clear()
-        self._lent.clear()
+        self._borrows_flavor.clear()
         self._yields_to.clear()
         self.backlog.asks.forget(workload.charges)
         self.usage_changed()
@@ -134,12 +137,11 @@ class QueueState(Node):
             ]
         return self._holding[contested]
 
-    def lent(self, flavor: str) -> list[Workload]:
-        """The workloads that other queues could evict for a flavor: all on it, if it borrows any of that."""
-        if flavor not in self._lent:
-            pairs = frozenset(pair for pair in self.accounts if pair[0] == flavor)
-            self._lent[flavor] = self.holding(pairs) if self.borrows(pairs) else []
-        return self._lent[flavor]
+    def borrows_flavor(self, flavor: str) -> bool:
+        """Whether it borrows any of a flavor, so that other queues could evict its work on that."""
+        if flavor not in self._borrows_flavor:
+            self._borrows_flavor[flavor] = self.borrows(self._pairs_of(flavor))
+        return self._borrows_flavor[flavor]
 
     def yields_to(self, flavor: str) -> float:
         """The highest share with which a queue beside it could evict its work on a flavor; 0 if none could.
@@ -148,9 +150,12 @@ class QueueState(Node):
         """
         if flavor not in self._yields_to:
             highest = 0.0
-            if lent := self.lent(flavor):
+            if self.borrows_flavor(flavor) and (lent := self.holding(self._pairs_of(flavor))):
                 highest = math.nextafter(self.settled_share, 0)
                 if any(self.settled_share_without(each) > highest for each in lent):
                     highest = self.settled_share
             self._yields_to[flavor] = highest
         return self._yields_to[flavor]
+
+    def _pairs_of(self, flavor: str) -> frozenset[Pair]:
+        return frozenset(pair for pair in self.accounts if pair[0] == flavor)

@@ -224,13 +224,13 @@ class State:
         latest_first = -admission.time, -self._rounds[queue.root]
         workload.victim_rank = workload.priority, *latest_first, workload.uid, -workload.serial
         queue.hold(workload)
-        self.nominator.prospects.usage_changed()
+        self.nominator.prospects.usage_changed(workload)
 
     def _release(self, workload: Workload) -> None:
         queue = workload.home
         assert queue
         queue.release(workload)
-        self.nominator.prospects.usage_changed()
+        self.nominator.prospects.usage_changed(workload)
         workload.home = workload.admission = None
         self.wake(queue)
 
