@@ -125,22 +125,19 @@ class Node:
     def share(self) -> float:
         """The largest part that it borrows of any resource that its cohort can lend, over its weight."""
         largest = 0.0
-        for resource, accounts in self._listed.items():
-            borrowed = 0
-            for account in accounts:
-                if account.used > account.quota:
-                    borrowed += account.used - account.quota
+        for resource in self._listed:
+            borrowed = self.borrowed(resource)
             if borrowed and (share := self.share_of(resource, borrowed)) > largest:
                 largest = share
         return largest
 
-    def borrowed_beside(self, account: Account) -> Quantity:
-        """What it borrows of an account's resource on other flavors."""
-        borrowed = 0
-        for other in self._listed.get(account.pair[1], ()):
-            if other.used > other.quota and other is not account:
-                borrowed += other.used - other.quota
-        return borrowed
+    def borrowed(self, resource: str, beside: Account | None = None) -> Quantity:
+        """What it borrows of a resource on all flavors, or on all but one account's."""
+        total = 0
+        for account in self._listed.get(resource, ()):
+            if account.used > account.quota and account is not beside:
+                total += account.used - account.quota
+        return total
 
     def share_of(self, resource: str, borrowed: Quantity) -> float:
         lendable = self.parent and self.parent.lendable.get(resource)

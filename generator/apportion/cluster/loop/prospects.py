@@ -28,7 +28,7 @@ class Lent(Struct, frozen=True, gc=False):
     """What the borrowers of a flavor hold of one of its resources, for their lowest few priorities."""
 
     priorities: tuple[float, ...]  # rising
-    totals: tuple[Quantity, ...]  # for each priority, what is held below it; and last, all
+    totals: tuple[Quantity, ...]  # for each priority, what is held below it; last, all or UNLIMITED
 
     def below(self, priority: float) -> Quantity:
         return self.totals[bisect_left(self.priorities, priority)]
@@ -152,6 +152,7 @@ class Prospects:
 
 
 def _lent_in(root: Node, pair: Pair) -> Lent:
+    """What is lent in a tree. Above the last priority that can be heeded, it sets no bound."""
     held: dict[float, Quantity] = {}
     nodes = list(root.children)
     for node in nodes:  # the list grows as it is read
@@ -171,7 +172,7 @@ def _fair_loan(queue: QueueState, account: Account, offer: Offer) -> Quantity:
     """The most that a queue can borrow of an account, and still evict others' work for it."""
     if queue.spans_flavors:
         return _borrowed_at(offer.highest_share, account)
-    loan = _borrowed_at(offer.yielded_share, account) - queue.borrowed_beside(account)
+    loan = _borrowed_at(offer.yielded_share, account) - queue.borrowed(account.pair[1], beside=account)
     return loan if loan > 0 else 0
 
 
