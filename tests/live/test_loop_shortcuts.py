@@ -1,6 +1,7 @@
 """The bounds that spare the loop its vain tries change no outcome, and its work grows with the events."""
 
 import json
+import math
 import random
 
 import pytest
@@ -10,6 +11,7 @@ from live.dumps import GPU, dump, pod, queue
 from apportion.cluster.jobs import PodSet
 from apportion.cluster.loop.nomination import Nominator
 from apportion.cluster.loop.prospects import Prospects
+from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.state import State
 from apportion.cluster.loop.workloads import Workload
 from apportion.live.dump import read_dump
@@ -51,7 +53,8 @@ def test_the_bounds_change_no_outcome(tmp_path, monkeypatch):
     monkeypatch.setattr("apportion.cluster.loop.asks._MOST_INDEXED", 3)
     assert [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)] == quick
     monkeypatch.setattr(Prospects, "is_out_of_reach", lambda *_: False)
-    monkeypatch.setattr("apportion.cluster.loop.state.skip_vain_tries", lambda awake, _: (0, awake))
+    monkeypatch.setattr("apportion.cluster.loop.state.skip_vain_tries", lambda awake, *_: (0, awake))
+    monkeypatch.setattr(QueueState, "highest_final_share", lambda *_: math.inf)
     monkeypatch.setattr("apportion.cluster.loop.nomination._fit_wins", lambda _: False)
     monkeypatch.setattr("apportion.cluster.loop.victims._can_only_evict_its_own", lambda _: False)
     monkeypatch.setattr("apportion.cluster.loop.victims._own_victims_first", lambda *_: [])

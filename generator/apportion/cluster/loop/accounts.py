@@ -99,7 +99,8 @@ class Node:
         self.priorities_heeded = 0  # of a root: how many low priorities the bounds tell apart in what is lent
         self.scarce: list[Account] = []  # a cohort's accounts that have been too short for some member
         self.settled_share = 0.0  # by what runs
-        self._shares_without: dict[int, float] = {}  # by the id of a workload's charges
+        self.shares_without: dict[int, float] = {}  # by the id of a workload's charges
+        self.is_borrower = False  # whether it is among its cohort's `borrowers`
         self.borrowers: list[Node] = []  # the children that borrow, with the highest share last
         self._unranked: dict[Node, None] = {}  # the children whose usage has changed since they were ranked
         weight = dig(holder.spec, "fairSharing", "weight")
@@ -151,9 +152,9 @@ class Node:
 
     def settled_share_without(self, workload: "Workload") -> float:
         """The same for a running workload, remembered. Nothing below may have changed since the ranking."""
-        share = self._shares_without.get(id(workload.charges))
+        share = self.shares_without.get(id(workload.charges))
         if share is None:
-            share = self._shares_without[id(workload.charges)] = self.share_without(workload.charges)
+            share = self.shares_without[id(workload.charges)] = self.share_without(workload.charges)
         return share
 
     def rank_members(self) -> None:
@@ -162,17 +163,18 @@ class Node:
             member, _ = self._unranked.popitem()
             member.rank_members()
             member.settled_share = member.share()
-            member._shares_without.clear()
-            if member in self.borrowers:
+            member.shares_without.clear()
+            if member.is_borrower:
                 self.borrowers.remove(member)
-            if member.settled_share or member.borrows(member.accounts):
+            member.is_borrower = bool(member.settled_share) or member.borrows(member.accounts)
+            if member.is_borrower:
                 insort(self.borrowers, member, key=_by_settled_share)
 
     def usage_changed(self) -> None:
         """Forget what was worked out from the usage here and above, as a workload has started or stopped."""
+        self.candidates.clear()
         if self.parent:
             self.parent._unranked[self] = None
-            self.parent.candidates.clear()
             self.parent.usage_changed()
 
     @cached_property

@@ -3,8 +3,8 @@
 Follows `fairPreemptions` in pkg/scheduler/preemption/preemption.go, and fairsharing/, of Kueue 0.19.2.
 """
 
+from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator, Sequence
-from heapq import heappop, heappush
 
 from apportion.cluster.loop.accounts import Node, Pair, charge, refund
 from apportion.cluster.loop.queues import QueueState
@@ -38,21 +38,30 @@ class _Search:
         self._claim, self._own = claim, claim.queue
         self._top: Node = claim.queue if claim.queue.reclaim == "Never" else claim.queue.root
         self._lines: dict[Node, list[Workload]] = {}  # each queue's candidates, with the next one last
-        self._set_aside: dict[Node, list[Workload]] = {}  # the first that the first strategy spared
+        self._set_aside: dict[Node, Workload] = {}  # the first that the first strategy spared
+        self._passed_over: list[QueueState] = []  # queues beside its own, of which it spared all unseen
         # The shares that differ from the settled ones; None until they are needed.
         self._shares: dict[Node, float | None] = dict.fromkeys(claim.queue.path)
         self.victims: list[Workload] = []
 
     def first_pass(self, strategy: str) -> bool:
         """Take victims until the preemptor fits, and say whether it does."""
-        own = self._own
-        within_quota = not own.borrows(self._claim.contested)
-        self._line(own)
+        own, contested = self._own, self._claim.contested
+        within_quota = not own.borrows(contested)
         for queue in self._by_share(self._top, self._borrowers_and_own):
             if queue is own or within_quota:
-                victim: Workload | None = self._lines[queue].pop()
-            elif self._outweighs_all(queue):
-                return False
+                line = self._line(queue)
+                victim = line.pop() if line else None
+            elif own.parent is own.root and self._share(own) > self._share(queue.path[-2]):
+                return False  # as none of the queues that are left has a higher share
+            elif (
+                strategy != INITIAL_SHARE
+                and queue.parent is own.parent
+                and queue not in self._lines
+                and self._share(own) > queue.highest_final_share(contested)
+            ):
+                self._passed_over.append(queue)
+                continue
             else:
                 victim = self._first_allowed(queue, strategy)
             if victim and self._take(victim):
@@ -61,35 +70,31 @@ class _Search:
 
     def second_pass(self) -> bool:
         """Take at most one more victim from each queue, by `LessThanInitialShare`."""
-        if not self._set_aside:
+        if not (self._set_aside or self._passed_over):
             return False
-        self._lines = self._set_aside
+        self._lines.clear()  # so that no queue has a second turn
         for queue in self._by_share(self._top, self._spared):
             ours, theirs = self._sides(queue)
-            victim = self._lines[queue].pop()
-            if self._share(ours) < self._share(theirs) and self._take(victim):
-                return True
+            if self._share(ours) < self._share(theirs):
+                victim = self._set_aside.get(queue) or next(iter(self._claim.candidates_in(queue)), None)
+                if victim and self._take(victim):
+                    return True
         return False
 
-    def _outweighs_all(self, highest: Node) -> bool:
-        """Whether a queue right below the root has a higher share than any that has candidates left."""
-        own = self._own
-        return own.parent is own.root and self._share(own) > self._share(highest.path[-2])
-
-    def _first_allowed(self, queue: Node, strategy: str) -> Workload | None:
+    def _first_allowed(self, queue: QueueState, strategy: str) -> Workload | None:
         """The first of a queue's candidates that a strategy allows. Those before it are set aside."""
         ours, theirs = self._sides(queue)
         our_share, their_share = self._share(ours), self._share(theirs)
-        line = self._lines[queue]
+        line = self._line(queue)
         while line:
             candidate = line.pop()
             if strategy == INITIAL_SHARE:
                 is_allowed = our_share < their_share
             else:
-                is_allowed = our_share <= their_share and our_share <= self._share_without(theirs, candidate)
+                is_allowed = our_share <= their_share and self._keeps(our_share, theirs, candidate)
             if is_allowed:
                 return candidate
-            self._set_aside.setdefault(queue, [candidate])
+            self._set_aside.setdefault(queue, candidate)
             if our_share > their_share:  # then neither strategy allows any of the rest
                 line.clear()
         return None
@@ -97,12 +102,14 @@ class _Search:
     def _take(self, victim: Workload) -> bool:
         """Add a victim, and say whether the preemptor, whose usage is in the accounts, now fits."""
         assert victim.home
-        first_loss = None if victim.home in self._shares else victim.home.settled_share_without(victim)
         refund(victim.charges)
         self.victims.append(victim)
-        self._shares.update(dict.fromkeys(victim.home.path))
-        self._shares[victim.home] = first_loss
-        return all(account.available() >= 0 for account, amount in self._claim.usage if amount)
+        for node in victim.home.path:
+            self._shares[node] = None
+        for account, amount in self._claim.usage:  # noqa: SIM110 (as in `fits`)
+            if amount and account.available() < 0:
+                return False
+        return True
 
     def _share(self, node: Node) -> float:
         share = self._shares.get(node, node.settled_share)
@@ -110,10 +117,14 @@ class _Search:
             share = self._shares[node] = node.share()
         return share
 
-    def _share_without(self, node: Node, workload: Workload) -> float:
-        if node in self._shares:
-            return node.share_without(workload.charges)
-        return node.settled_share_without(workload)
+    def _keeps(self, share: float, node: Node, workload: Workload) -> bool:
+        """Whether a node on another side than the preemptor's keeps this share without a workload."""
+        if node not in self._shares:
+            return share <= node.settled_share_without(workload)
+        # Its share has only fallen in this search.
+        return share <= node.shares_without.get(id(workload.charges), share) and share <= node.share_without(
+            workload.charges
+        )
 
     def _sides(self, queue: Node) -> tuple[Node, Node]:
         """The two children of the lowest common cohort: on the preemptor's side, and on another queue's."""
@@ -122,77 +133,87 @@ class _Search:
             depth -= 1
         return self._own.path[depth], queue.path[depth]
 
-    def _by_share(self, node: Node, members_of: Callable[[Node], list[_Member]]) -> Iterator[Node]:
+    def _by_share(self, node: Node, members_of: Callable[[Node], list[_Member]]) -> Iterator[QueueState]:
         """The queue below a node to take from next, again and again, until none has candidates."""
         if isinstance(node, QueueState):
             while self._line(node):
                 yield node
             return
-        heap = members_of(node)
-        below: dict[Node, Iterator[Node]] = {}
-        while heap:
-            member = heappop(heap)[-1]
-            queue: Node | None
+        members = members_of(node)
+        below: dict[Node, Iterator[QueueState]] = {}
+        while members:
+            member = members.pop(0)[-1]
             if isinstance(member, QueueState):
-                queue = member if self._line(member) else None
-            else:
-                queue = next(below.setdefault(member, self._by_share(member, members_of)), None)
-            if queue:
+                yield member
+                if line := self._lines.get(member):
+                    self._enter(members, member, line[-1])
+            elif queue := next(below.setdefault(member, self._by_share(member, members_of)), None):
                 yield queue
-                self._enter(heap, member)
+                self._enter(members, member)
 
     def _borrowers_and_own(self, cohort: Node) -> list[_Member]:
-        """A heap of a cohort's members for the first pass. The preemptor's side has a new share."""
-        members = _settled_members(cohort, self._claim.contested)
-        if cohort not in self._own.path:
-            return list(members.values())
-        ours, others = self._own.path[self._own.path.index(cohort) - 1], members.copy()
-        others.pop(ours, None)
-        heap = list(others.values())
-        self._enter(heap, ours)
-        return heap
+        """A cohort's members for the first pass. The preemptor's side has a new share."""
+        members = _settled_members(cohort, self._claim.contested).copy()
+        if cohort in self._own.path:
+            ours = self._own.path[self._own.path.index(cohort) - 1]
+            if ours.is_borrower and (settled := _settled_member(ours, self._claim.contested)):
+                del members[bisect_left(members, settled)]
+            self._enter(members, ours)
+        return members
 
     def _spared(self, cohort: Node) -> list[_Member]:
-        """A heap of a cohort's members for the second pass."""
-        heap: list[_Member] = []
-        for member in {node for queue in self._set_aside for node in queue.path if node.parent is cohort}:
-            self._enter(heap, member)
-        return heap
+        """A cohort's members for the second pass."""
+        members: list[_Member] = []
+        if cohort is self._own.parent:
+            members += filter(
+                None, (_settled_member(each, self._claim.contested) for each in self._passed_over)
+            )
+        queues = [*self._set_aside, *self._passed_over[:1]]
+        for member in {node for queue in queues for node in queue.path if node.parent is cohort}:
+            if member.children or member in self._set_aside:
+                self._enter(members, member, self._set_aside.get(member))
+        return members
 
     def _line(self, queue: QueueState) -> list[Workload]:
         if queue not in self._lines:
             self._lines[queue] = self._claim.candidates_in(queue)[::-1]
         return self._lines[queue]
 
-    def _enter(self, heap: list[_Member], member: Node) -> None:
-        """Put a member among those of its cohort to take from, unless it has nothing to give."""
-        line = self._lines.get(member)
-        if not (line or member.children):
-            return
+    def _enter(self, members: list[_Member], member: Node, candidate: Workload | None = None) -> None:
+        """Put a member in its place, unless it is on another side than the preemptor and borrows nothing."""
         share = self._share(member)
-        if share or member in self._own.path or member.borrows(member.accounts):
-            heappush(heap, _member(member, share, line[-1] if line else None, member is self._own))
+        if member is self._own:
+            insort(members, (-share, 2, None, member))  # it loses every tie
+        elif share or member in self._own.path or member.borrows(member.accounts):
+            insort(members, _member(member, share, candidate))
 
 
-def _member(node: Node, share: float, candidate: Workload | None, is_own: bool = False) -> _Member:
+def _member(node: Node, share: float, candidate: Workload | None) -> _Member:
     """A cohort, or a queue with its next candidate, behind the keys that put the highest share first.
 
     A cohort wins a tie with a queue. Between queues, that whose candidate sorts first wins.
     """
     if candidate is None:
         return -share, 0, node.name, node
-    return -share, 2 if is_own else 1, candidate.victim_rank, node
+    return -share, 1, candidate.victim_rank, node
 
 
-def _settled_members(cohort: Node, contested: frozenset[Pair]) -> dict[Node, _Member]:
+def _settled_members(cohort: Node, contested: frozenset[Pair]) -> list[_Member]:
     """The members of a cohort that may have candidates, in order. Searches share it until usage changes."""
     if contested not in cohort.candidates:
-        members = []
-        for node in cohort.borrowers:
-            if not isinstance(node, QueueState):
-                members.append(_member(node, node.settled_share, None))
-            elif node.borrows(contested) and (candidates := node.holding(contested)):
-                members.append(_member(node, node.settled_share, candidates[0]))
-        cohort.candidates[contested] = {member[-1]: member for member in sorted(members)}
-    found: dict[Node, _Member] = cohort.candidates[contested]
+        members = [_settled_member(node, contested) for node in reversed(cohort.borrowers)]
+        cohort.candidates[contested] = sorted(filter(None, members))
+    found: list[_Member] = cohort.candidates[contested]
+    return found
+
+
+def _settled_member(borrower: Node, contested: frozenset[Pair]) -> _Member | None:
+    if not isinstance(borrower, QueueState):
+        return _member(borrower, borrower.settled_share, None)
+    if contested not in borrower.candidates:
+        candidates = borrower.borrows(contested) and borrower.holding(contested)
+        borrower.candidates[contested] = (
+            _member(borrower, borrower.settled_share, candidates[0]) if candidates else None
+        )
+    found: _Member | None = borrower.candidates[contested]
     return found

@@ -9,6 +9,8 @@ room depends mostly on what the cohort offers, so what a queue works out holds w
 
 import math
 from bisect import bisect_left
+from collections.abc import Container
+from functools import lru_cache
 from itertools import accumulate, count
 
 from msgspec import Struct
@@ -68,15 +70,19 @@ class Prospects:
         room = self.room(queue, account, priority)
         return amount > 0 and amount > queue.reach(account, room, queue.evictable(account, priority))
 
-    def waits(self, queues: list[QueueState]) -> list[int]:
-        """For each queue, how many groups are tried before one that may be within reach. It may be NEVER."""
+    def waits(self, queues: list[QueueState], outrun: Container[QueueState]) -> list[int]:
+        """For each queue, how many groups are tried before one that may be within reach. It may be NEVER.
+
+        The heads of `outrun` could act in the last cycle, and lost to others. As most still can, it is
+        quicker to try them than to bound them, once this cycle is sure to be run.
+        """
         waits, cohort, situation = [], None, -1
         for queue in queues:
             if queue.parent and queue.parent is not cohort:
                 cohort, situation = queue.parent, self._situation(queue.parent)
             backlog, known = queue.backlog, queue.backlog.asks.known
             if situation not in known:
-                if (shape := backlog.head().shape) and shape.has_room():
+                if (queue in outrun and 0 in waits) or ((shape := backlog.head().shape) and shape.has_room()):
                     waits.append(0)
                     continue
                 if len(known) > _MOST_REMEMBERED:
@@ -176,6 +182,7 @@ def _fair_loan(queue: QueueState, account: Account, offer: Offer) -> Quantity:
     return loan if loan > 0 else 0
 
 
+@lru_cache(_MOST_REMEMBERED)
 def _borrowed_at(share: float, account: Account) -> Quantity:
     """The most that a queue or cohort can borrow of an account's resource, and have no more than a share."""
     node, resource = account.node, account.pair[1]

@@ -40,6 +40,7 @@ class QueueState(Node):
         self._holding: dict[frozenset[Pair], list[Workload]] = {}
         self._borrows_flavor: dict[str, bool] = {}
         self._yields_to: dict[str, float] = {}
+        self._final_shares: dict[frozenset[Pair], float] = {}
 
         self.is_strict = queue.spec.get("queueingStrategy") == "StrictFIFO"
         preemption = queue.spec.get("preemption") or {}
@@ -82,10 +83,16 @@ class QueueState(Node):
     def hold(self, workload: Workload) -> None:
         """Count a workload among those that run. Its `charges` and `victim_rank` are set."""
         insort(self.running, workload, key=by_victim_rank)
+        for contested, holding in self._holding.items():
+            if self._holds(workload, contested):
+                insort(holding, workload, key=by_victim_rank)
         self._book(workload, 1)
 
     def release(self, workload: Workload) -> None:
         del self.running[bisect_left(self.running, workload.victim_rank, key=by_victim_rank)]
+        for contested, holding in self._holding.items():
+            if self._holds(workload, contested):
+                del holding[bisect_left(holding, workload.victim_rank, key=by_victim_rank)]
         self._book(workload, -1)
         self.generation += 1
 
@@ -95,7 +102,7 @@ class QueueState(Node):
             if held := account.by_priority.pop(workload.priority, 0) + sign * amount:
                 account.by_priority[workload.priority] = held
         self.fair_ranks.clear()
-        self._holding.clear()
+        self._final_shares.clear()
         self._borrows_flavor.clear()
         self._yields_to.clear()
         self.backlog.asks.forget(workload.charges)
@@ -130,12 +137,18 @@ class QueueState(Node):
     def holding(self, contested: frozenset[Pair]) -> list[Workload]:
         """The running workloads that hold something contested, in the order of eviction."""
         if contested not in self._holding:
-            self._holding[contested] = [
-                workload
-                for workload in (self.running if self.is_active else ())
-                if workload.admission and not contested.isdisjoint(workload.admission.usage)
-            ]
+            self._holding[contested] = [each for each in self.running if self._holds(each, contested)]
         return self._holding[contested]
+
+    def _holds(self, workload: Workload, contested: frozenset[Pair]) -> bool:
+        assert workload.admission
+        return self.is_active and not contested.isdisjoint(workload.admission.usage)
+
+    def highest_final_share(self, contested: frozenset[Pair]) -> float:
+        """The highest settled share that it has without one of those that hold something contested."""
+        if contested not in self._final_shares:
+            self._final_shares[contested] = max(map(self.settled_share_without, self.holding(contested)))
+        return self._final_shares[contested]
 
     def borrows_flavor(self, flavor: str) -> bool:
         """Whether it borrows any of a flavor, so that other queues could evict its work on that."""

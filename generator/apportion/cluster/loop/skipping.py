@@ -4,17 +4,21 @@ Each cycle tries one group of each queue, so the queue with the fewest hopeless 
 gets freed quota first. The cycles until then are only counted, and their groups parked.
 """
 
+from collections.abc import Container
+
 from apportion.cluster.loop.backlog import NEVER
 from apportion.cluster.loop.prospects import Prospects
 from apportion.cluster.loop.queues import QueueState
 
 
-def skip_vain_tries(awake: list[QueueState], prospects: Prospects) -> tuple[int, list[QueueState]]:
+def skip_vain_tries(
+    awake: list[QueueState], prospects: Prospects, outrun: Container[QueueState]
+) -> tuple[int, list[QueueState]]:
     """Park what would be tried in vain. Returns the cycles skipped, and the queues to try in the next one.
 
     If nothing is left to hope for, the cycles are NEVER.
     """
-    waits = prospects.waits(awake)
+    waits = prospects.waits(awake, outrun)
     idle = min(waits)
     if 0 < idle < NEVER:
         for queue in awake:

@@ -19,7 +19,7 @@ from apportion.cluster.decision import TurnedDown
 from apportion.cluster.loop.accounts import Node
 from apportion.cluster.loop.backlog import NEVER, Scan
 from apportion.cluster.loop.cycle import winners
-from apportion.cluster.loop.nomination import Nomination, Nominator
+from apportion.cluster.loop.nomination import FIT, Nomination, Nominator
 from apportion.cluster.loop.outcome import Evicted, Outcome, Started
 from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.shapes import Shape
@@ -153,9 +153,10 @@ class State:
     ) -> None:
         """Run cycles until all is parked, or they repeat themselves with no effect."""
         seen: set[object] = set()
+        outrun: set[QueueState] = set()
         self._cycle += 1
         while not is_cut_short() and (awake := [queue for queue in queues if queue.backlog.awake]):
-            idle, to_try = skip_vain_tries(awake, self.nominator.prospects)
+            idle, to_try = skip_vain_tries(awake, self.nominator.prospects, outrun)
             if idle == NEVER:
                 return
             self._cycle += idle + 1
@@ -166,7 +167,9 @@ class State:
             ]
             for nomination in failed:
                 nomination.queue.backlog.park(1)
+            outrun = {each.queue for each in nominations if each.victims or each.mode == FIT}
             for nomination in won:
+                outrun.remove(nomination.queue)
                 self._carry_out(nomination, outcome)
             if won or failed or idle or len(nominations) < len(awake):
                 seen.clear()
