@@ -101,9 +101,7 @@ def place_alone(cluster: Cluster, workload: Workload, placement: Placement) -> N
 
 def borrowed_by(workload: Workload) -> list[str]:
     """What a running workload takes beyond its queue's nominal quota, as in `8 nvidia.com/gpu`."""
-    excess = (
-        (account.pair[1], min(amount, account.used - account.quota)) for account, amount in workload.charges
-    )
+    excess = ((account.pair[1], min(amount, -account.unused)) for account, amount in workload.charges)
     return [f"{show(resource, amount)} {resource}" for resource, amount in excess if amount > 0]
 
 

@@ -118,7 +118,7 @@ def _shortage(state: State, queue: QueueState, account: Account, amount: Quantit
         if held and held.used and held is not account
     ]
     others.sort(key=lambda holding: (holding.guaranteed - holding.used, holding.queue))
-    is_at_limit = account.parent is not None and account.used + amount > account.ceiling
+    is_at_limit = account.parent is not None and amount > account.unused + account.borrow_limit
     holders = [Holding(queue.name, account.used, account.quota), *others]
     return Shortage(*account.pair, amount, max(0, account.available()), holders, is_at_limit)
 
@@ -184,11 +184,11 @@ def _by_changing_the_queue(
     queue.within_queue = within_queue
     for shortage in shortages:
         account = queue.account((shortage.pool, shortage.resource))
-        ceiling, account.ceiling = account.ceiling, account.used + shortage.needs
+        borrow_limit, account.borrow_limit = account.borrow_limit, shortage.needs - account.unused
         if shortage.is_at_limit and _can_act(state, workload, shape):
-            limit = f"{show(shortage.resource, account.ceiling - account.quota)} {shortage.resource}"
+            limit = f"{show(shortage.resource, account.borrow_limit)} {shortage.resource}"
             yield f"now if queue {queue.name} had a `borrowingLimit` of {limit} on {shortage.pool}"
-        account.ceiling = ceiling
+        account.borrow_limit = borrow_limit
 
 
 def _can_act(state: State, workload: Workload, shape: Shape) -> bool:

@@ -35,39 +35,36 @@ class Account:
         limits = (listed and listed.get(resource)) or Quota(0)
         quota = node.tree.subtree_quota(node.holder, flavor, resource)
         self.node, self.pair, self.parent = node, pair, parent
+        self.alone = frozenset([pair])  # what is contested if nothing else is
         self.height = node.tree.height(node.holder)
         self.is_listed = quota is not None  # a running workload may hold a flavor that its queue has lost
         self.quota = whole(resource, quota or 0)  # nominal quota; for a cohort, with what its members lend
         self.kept = kept_back(self.quota, limits)
-        self.ceiling = UNLIMITED if limits.borrow is None else self.quota + whole(resource, limits.borrow)
-        self.used = 0  # a cohort counts only what its members use beyond what they keep back
+        self.lend_limit = self.quota - self.kept
+        self.borrow_limit = UNLIMITED if limits.borrow is None else whole(resource, limits.borrow)
+        self.unused = self.quota  # it is negative by what is borrowed
         self.by_priority: dict[int, Quantity] = {}  # what a queue's running workloads hold
         self.maximum: Quantity = self.quota  # what is available when nothing runs
-        self._source: Account | None = self  # the root's account, unless a limit stands on the way there
+        self.source: Account | None = self  # the root's account, unless a limit stands on the way there
         if parent:
-            self.maximum = min(self.kept + parent.maximum, self.ceiling)
-            self._source = None if self.kept or limits.borrow is not None else parent._source
+            self.maximum = min(self.kept + parent.maximum, self.quota + self.borrow_limit)
+            self.source = None if self.kept or limits.borrow is not None else parent.source
+
+    @property
+    def used(self) -> Quantity:
+        """A cohort counts only what its members use beyond what they keep back."""
+        return self.quota - self.unused
+
+    def kept_unused(self) -> Quantity:
+        """What is left of the quota that it keeps back."""
+        return self.unused - self.lend_limit if self.unused > self.lend_limit else 0
 
     def available(self) -> Quantity:
         """What can still be used, with borrowing. It is negative where more is used than there is."""
-        if source := self._source:
-            return source.quota - source.used
+        if source := self.source:
+            return source.unused
         assert self.parent
-        room = self.parent.available()
-        if self.kept > self.used:
-            room += self.kept - self.used
-        below_ceiling = self.ceiling - self.used
-        return room if room < below_ceiling else below_ceiling
-
-    def add(self, amount: Quantity) -> None:
-        """Add to the usage here and in the cohorts above. A negative amount gives quota back."""
-        account: Account | None = self
-        while account:
-            before = account.used
-            account.used = before + amount
-            if account.kept:
-                amount = max(account.used, account.kept) - max(before, account.kept)
-            account = account.parent
+        return min(self.parent.available() + self.kept_unused(), self.unused + self.borrow_limit)
 
     def borrowing_level(self, amount: Quantity) -> tuple[int, bool]:
         """The height of the nearest queue or cohort with this much quota unused, or else of the root.
@@ -76,10 +73,10 @@ class Account:
         """
         account = self
         while account.parent is not None:
-            if account.used + amount <= account.quota:
+            if amount <= account.unused:
                 return account.height, True
-            if account.kept > account.used:
-                amount -= account.kept - account.used
+            if account.kept:
+                amount -= account.kept_unused()
             account = account.parent
         return account.height, False
 
@@ -119,25 +116,33 @@ class Node:
         """Whether it uses more than its quota of any of these."""
         for pair in pairs:
             account = self.accounts.get(pair)
-            if account and account.used > account.quota:
+            if account and account.unused < 0:
                 return True
         return False
 
     def share(self) -> float:
         """The largest part that it borrows of any resource that its cohort can lend, over its weight."""
         largest = 0.0
-        for resource in self._listed:
-            borrowed = self.borrowed(resource)
-            if borrowed and (share := self.share_of(resource, borrowed)) > largest:
-                largest = share
-        return largest
+        lendable = self.parent.lendable if self.parent else {}
+        for resource, accounts in self._listed.items():
+            borrowed = 0
+            for account in accounts:
+                if account.unused < 0:
+                    borrowed -= account.unused
+            if (
+                borrowed
+                and lendable.get(resource)
+                and (part := borrowed * 1000 / lendable[resource]) > largest
+            ):
+                largest = part
+        return largest / self.weight
 
-    def borrowed(self, resource: str, beside: Account | None = None) -> Quantity:
-        """What it borrows of a resource on all flavors, or on all but one account's."""
+    def borrowed_elsewhere(self, account: Account) -> Quantity:
+        """What it borrows of an account's resource on other flavors."""
         total = 0
-        for account in self._listed.get(resource, ()):
-            if account.used > account.quota and account is not beside:
-                total += account.used - account.quota
+        for other in self._listed.get(account.pair[1], ()):
+            if other.unused < 0 and other is not account:
+                total -= other.unused
         return total
 
     def share_of(self, resource: str, borrowed: Quantity) -> float:
@@ -187,26 +192,39 @@ class Node:
 
 
 def charge(usage: Usage) -> None:
+    """Take amounts from their accounts, and from those of the cohorts above."""
+    account: Account | None
     for account, amount in usage:
-        account.add(amount)
+        while account:
+            before = account.unused
+            account.unused = before - amount
+            if account.kept:
+                amount = min(before, account.lend_limit) - min(account.unused, account.lend_limit)
+            account = account.parent
 
 
 def refund(usage: Usage) -> None:
+    account: Account | None
     for account, amount in usage:
-        account.add(-amount)
+        while account:
+            before = account.unused
+            account.unused = before + amount
+            if account.kept:
+                amount = min(account.unused, account.lend_limit) - min(before, account.lend_limit)
+            account = account.parent
 
 
 def fits(usage: Usage) -> bool:
     """Whether all the amounts are available, with borrowing."""
-    for account, amount in usage:  # noqa: SIM110 (this is the innermost loop, and `all` doubles its time)
-        if amount and amount > account.available():
+    for account, amount in usage:
+        if amount > (account.source.unused if account.source else account.available()) and amount:
             return False
     return True
 
 
 def is_within_quota(usage: Usage) -> bool:
-    for account, amount in usage:  # noqa: SIM110 (as in `fits`)
-        if account.used + amount > account.quota:
+    for account, amount in usage:  # noqa: SIM110 (this is an inner loop, and `all` doubles its time)
+        if amount > account.unused:
             return False
     return True
 
@@ -215,7 +233,7 @@ def borrowing_level(usage: Usage) -> int:
     """The highest borrowing level of these amounts."""
     highest = 0
     for account, amount in usage:
-        if account.used + amount > account.quota:
+        if amount > account.unused:
             if account.parent and not account.parent.parent:  # then no level is higher
                 return account.parent.height
             highest = max(highest, account.borrowing_level(amount)[0])

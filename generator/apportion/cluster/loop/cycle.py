@@ -62,11 +62,10 @@ def _blocked_capacity(nomination: Nomination) -> Usage:
         return []
     if nomination.level:
         return [
-            (account, min(amount, account.ceiling - account.used)) for account, amount in nomination.usage
+            (account, min(amount, account.unused + account.borrow_limit))
+            for account, amount in nomination.usage
         ]
-    return [
-        (account, max(0, min(amount, account.quota - account.used))) for account, amount in nomination.usage
-    ]
+    return [(account, max(0, min(amount, account.unused))) for account, amount in nomination.usage]
 
 
 def _classical_order(nominations: list[Nomination]) -> list[Nomination]:
@@ -121,16 +120,20 @@ class _Tournament:
 
 def _rank_in_own_queue(nomination: Nomination) -> _Rank:
     """The `_fair_rank` before any turn. It holds until a workload of that queue starts or stops."""
-    known, key = nomination.queue.fair_ranks, (nomination.workload, nomination.shape, nomination.flavors)
-    if key not in known:
-        known[key] = _fair_rank(nomination, nomination.queue)
-    return known[key]
+    queue, workload = nomination.queue, nomination.workload
+    key = workload, nomination.shape, nomination.flavors
+    rank = queue.fair_ranks.get(key)
+    if rank is None:
+        borrows = any(amount > account.unused for account, amount in nomination.usage if amount)
+        share = queue.share_with(nomination.usage)
+        rank = queue.fair_ranks[key] = borrows, share, -workload.priority, workload.created
+    return rank
 
 
-def _fair_rank(nomination: Nomination, node: Node) -> _Rank:
-    """How a nomination ranks as the nominee of its queue, or of a cohort above it. Lower goes first."""
+def _fair_rank(nomination: Nomination, cohort: Node) -> _Rank:
+    """How a nomination ranks as the nominee of a cohort. Lower goes first."""
     charge(nomination.usage)
-    borrows = node.borrows([account.pair for account, amount in nomination.usage if amount])
-    share = node.share()
+    borrows = cohort.borrows([account.pair for account, amount in nomination.usage if amount])
+    share = cohort.share()
     refund(nomination.usage)
     return borrows, share, -nomination.workload.priority, nomination.workload.created

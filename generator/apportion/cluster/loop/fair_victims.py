@@ -106,7 +106,7 @@ class _Search:
         self.victims.append(victim)
         for node in victim.home.path:
             self._shares[node] = None
-        for account, amount in self._claim.usage:  # noqa: SIM110 (as in `fits`)
+        for account, amount in self._claim.usage:  # noqa: SIM110 (`all` doubles the time)
             if amount and account.available() < 0:
                 return False
         return True

@@ -34,9 +34,9 @@ class Nomination(Struct, eq=False):
     level: int = 0  # how far up the cohort tree it borrows
     flavors: tuple[str, ...] = ()  # of each demand
     usage: Usage = []
+    resume: tuple[int, ...] = ()  # for each demand, the flavor at which the next scan starts
     contested: frozenset[Pair] = frozenset()
     victims: Sequence[Workload] = ()
-    resume: tuple[int, ...] = ()  # for each demand, the flavor at which the next scan starts
 
     @property
     def can_act(self) -> bool:
@@ -66,7 +66,7 @@ class Nominator:
     def nominate(self, workload: Workload, shape: Shape, resume: Sequence[int] = ()) -> Nomination:
         """The workload at its full size, or else with as many pods as can start."""
         full = self._assign(workload, shape, resume)
-        if full.can_act or not shape.spare_pods:
+        if not shape.spare_pods or full.can_act:
             return full
         tried = {0: full}
 
@@ -88,13 +88,18 @@ class Nominator:
     def _assign(self, workload: Workload, shape: Shape, resume: Sequence[int]) -> Nomination:
         """Flavors for the demands in order, with no going back, and then victims if it needs any."""
         queue = shape.queue
-        nomination = Nomination(workload, queue, shape)
-        fit_wins, verdict = _fit_wins(queue) and not workload.refusals, None
+        fit_wins = _fit_wins(queue) and not workload.refusals
+        takes_first_fit = fit_wins and queue.stops_to_borrow and shape.is_plain
+        if takes_first_fit and (nomination := _first_fit(workload, shape, resume[0] if resume else 0)):
+            return nomination
+        nomination, verdict = Nomination(workload, queue, shape), None
         for index, demand in enumerate(shape.demands):
             start = resume[index] if index < len(resume) else 0
-            verdict, next_start = self._scan(nomination, demand, start, only_fits=fit_wins)
-            if verdict is None and fit_wins:
-                verdict, next_start = self._scan(nomination, demand, start, none_fits=True)
+            verdict, next_start = None, 0
+            if fit_wins and not takes_first_fit:
+                verdict, next_start = self._scan(nomination, demand, start, only_fits=True)
+            if verdict is None:
+                verdict, next_start = self._scan(nomination, demand, start, none_fits=fit_wins)
             if verdict is None:
                 nomination.mode = NO_FIT
                 if workload.refusals:
@@ -169,7 +174,7 @@ class Nominator:
                 queue.backlog.watch(account)
                 if not (amount <= account.quota or is_reclaimable or queue.preempts_to_borrow()):
                     return None
-                claim = Claim(nomination.workload, queue, [(account, amount)], frozenset([account.pair]))
+                claim = Claim(nomination.workload, queue, [(account, amount)], account.alone)
                 verdict.victims = self._victims(claim)
                 verdict.contested += (account.pair,)
                 mode, level = _after_evicting(claim, verdict.victims, level)
@@ -190,6 +195,19 @@ class Nominator:
         if self._strategies:
             return fair_victims(claim, self._strategies)
         return classical_victims(claim)
+
+
+def _first_fit(workload: Workload, shape: Shape, start: int) -> Nomination | None:
+    """A shortcut for a plain shape under the default `flavorFungibility`, where some flavor has room."""
+    options = shape.demands[0].options
+    for index in range(start, len(options)):
+        option = options[index]
+        if fits(option.usage) and not option.objection:
+            level, resume = borrowing_level(option.usage), ((index + 1) % len(options),)
+            return Nomination(
+                workload, shape.queue, shape, FIT, level, (option.flavor,), option.usage, resume
+            )
+    return None
 
 
 def _after_evicting(claim: Claim, victims: Sequence[Workload], level: int) -> tuple[int, int]:

@@ -111,11 +111,11 @@ class Prospects:
 
         A workload that may not preempt has a priority of minus infinity.
         """
-        own = account.quota - account.used
+        own = account.unused
         if account.parent is None:
             return own
         offer = self._offers.get(account.parent) or self._offer(account.parent)
-        kept = account.kept - account.used if account.kept > account.used else 0
+        kept = account.kept and account.kept_unused()
         free = kept + offer.unused
         if priority == -math.inf or queue.reclaim == "Never":
             return free
@@ -153,8 +153,8 @@ class Prospects:
         """The most that a cohort could take back from the branches beside it or beside a cohort above."""
         if account.parent is None:
             return -UNLIMITED
-        own = account.quota - account.used + _borrowed_at(self._offer(account.parent).highest_share, account)
-        return max(own, max(0, account.kept - account.used) + self._reclaimable(account.parent))
+        own = account.unused + _borrowed_at(self._offer(account.parent).highest_share, account)
+        return max(own, account.kept_unused() + self._reclaimable(account.parent))
 
 
 def _lent_in(root: Node, pair: Pair) -> Lent:
@@ -178,7 +178,7 @@ def _fair_loan(queue: QueueState, account: Account, offer: Offer) -> Quantity:
     """The most that a queue can borrow of an account, and still evict others' work for it."""
     if queue.spans_flavors:
         return _borrowed_at(offer.highest_share, account)
-    loan = _borrowed_at(offer.yielded_share, account) - queue.borrowed(account.pair[1], beside=account)
+    loan = _borrowed_at(offer.yielded_share, account) - queue.borrowed_elsewhere(account)
     return loan if loan > 0 else 0
 
 

@@ -7,7 +7,7 @@ import math
 from bisect import bisect_left, insort
 from operator import attrgetter
 
-from apportion.cluster.loop.accounts import Account, Node, Pair, Usage
+from apportion.cluster.loop.accounts import Account, Node, Pair, Usage, charge, refund
 from apportion.cluster.loop.backlog import Backlog
 from apportion.cluster.loop.workloads import Workload
 from apportion.cluster.queues import Queue
@@ -71,13 +71,16 @@ class QueueState(Node):
             self._charges[key] = [(self.account(pair), amount) for pair, amount in key]
         return self._charges[key]
 
+    def share_with(self, usage: Usage) -> float:
+        return self.share_without([(account, -amount) for account, amount in usage])
+
     def share_without(self, usage: Usage) -> float:
         """The cohorts above have no say in a queue's share, so their accounts are left alone."""
         for account, amount in usage:
-            account.used -= amount
+            account.unused += amount
         share = self.share()
         for account, amount in usage:
-            account.used += amount
+            account.unused -= amount
         return share
 
     def hold(self, workload: Workload) -> None:
@@ -86,6 +89,7 @@ class QueueState(Node):
         for contested, holding in self._holding.items():
             if self._holds(workload, contested):
                 insort(holding, workload, key=by_victim_rank)
+        charge(workload.charges)
         self._book(workload, 1)
 
     def release(self, workload: Workload) -> None:
@@ -93,12 +97,12 @@ class QueueState(Node):
         for contested, holding in self._holding.items():
             if self._holds(workload, contested):
                 del holding[bisect_left(holding, workload.victim_rank, key=by_victim_rank)]
+        refund(workload.charges)
         self._book(workload, -1)
         self.generation += 1
 
     def _book(self, workload: Workload, sign: int) -> None:
         for account, amount in workload.charges:
-            account.add(sign * amount)
             if held := account.by_priority.pop(workload.priority, 0) + sign * amount:
                 account.by_priority[workload.priority] = held
         self.fair_ranks.clear()
@@ -132,7 +136,7 @@ class QueueState(Node):
         reach = room + evictable
         if reach > account.quota and self.parent is self.root and not self.preempts_to_borrow():
             reach = room if room > account.quota else account.quota  # for more, Kueue looks for no victims
-        return min(reach, account.maximum, account.ceiling - account.used + evictable)
+        return min(reach, account.maximum, account.unused + account.borrow_limit + evictable)
 
     def holding(self, contested: frozenset[Pair]) -> list[Workload]:
         """The running workloads that hold something contested, in the order of eviction."""

@@ -79,6 +79,7 @@ class Shape:
         self.has_topology = (
             any(topologies) or self._only_topologies or any(map(self._asks_for_topology, pod_sets))
         )
+        self.is_plain = len(self.demands) == 1 and not self.has_topology  # one flavor settles all
         self._reduced: dict[int, Shape] = {}
         self._topology_refusals: dict[tuple[str, ...], tuple[Part, list[str], Misfit] | None] = {}
 

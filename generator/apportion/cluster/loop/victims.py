@@ -31,7 +31,7 @@ class Claim(Struct):
 
     def is_queue_at_quota(self) -> bool:
         """Whether its queue already uses all its own quota of something contested."""
-        return any(account.used >= account.quota for account in map(self.queue.account, self.contested))
+        return any(account.unused <= 0 for account in map(self.queue.account, self.contested))
 
     def fits_own_quota(self) -> bool:
         return self.is_within_quota() and self.fits()
@@ -153,7 +153,7 @@ def _sides(claim: Claim) -> tuple[list[Node], list[Node]]:
             (by_right if has_right else others).append(side)
         if side.parent is not side.root:
             remaining = [
-                (account.parent, max(0, amount - max(0, account.kept - account.used)))
+                (account.parent, max(0, amount - account.kept_unused()))
                 for account, amount in remaining
                 if account.parent
             ]
@@ -171,7 +171,7 @@ def _attempts(claim: Claim, by_right: list[Node], others: list[Node]) -> tuple[b
         attempts = (True, False) if by_right else (False, True)
     # Where the queue must borrow even without all its own candidates, an attempt not to is in vain.
     for account, amount in claim.usage:
-        if account.used + amount - claim.queue.evictable(account, claim.workload.priority) > account.quota:
+        if amount > account.unused + claim.queue.evictable(account, claim.workload.priority):
             return (True,)
     return attempts
 
