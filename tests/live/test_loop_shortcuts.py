@@ -9,6 +9,7 @@ from cases import labelled
 from live.dumps import GPU, dump, pod, queue
 
 from apportion.cluster.jobs import PodSet
+from apportion.cluster.loop.backlog import Backlog
 from apportion.cluster.loop.nomination import Nominator
 from apportion.cluster.loop.prospects import Prospects
 from apportion.cluster.loop.queues import QueueState
@@ -49,11 +50,15 @@ def test_the_bounds_change_no_outcome(tmp_path, monkeypatch):
     clusters = [cluster_of(case["snapshot"], tmp_path) for case in labelled("load")[::10]]
     quick = [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)]
     assert sum(kind == "Evicted" for events in quick for _, kind, _, _ in events) > 100
+    monkeypatch.setattr("apportion.cluster.loop.backlog._SHORT_SEARCH", 0)
+    monkeypatch.setattr("apportion.cluster.loop.asks.Asks.kinds_waiting", lambda _: 0)
+    assert [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)] == quick
     monkeypatch.setattr("apportion.cluster.loop.asks.Asks.is_stale", lambda _: True)
     monkeypatch.setattr("apportion.cluster.loop.asks._MOST_INDEXED", 3)
     assert [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)] == quick
     monkeypatch.setattr(Prospects, "is_out_of_reach", lambda *_: False)
     monkeypatch.setattr("apportion.cluster.loop.state.skip_vain_tries", lambda awake, *_: (0, awake))
+    monkeypatch.setattr(Backlog, "_keeps_sides", lambda *_: False)
     monkeypatch.setattr(QueueState, "highest_final_share", lambda *_: math.inf)
     monkeypatch.setattr("apportion.cluster.loop.nomination._fit_wins", lambda _: False)
     monkeypatch.setattr("apportion.cluster.loop.victims._can_only_evict_its_own", lambda _: False)

@@ -97,6 +97,9 @@ class Asks:
             self.waiting ^= kind
             self.slow = self.waiting & self._slow_kinds
 
+    def kinds_waiting(self) -> int:
+        return len(self._workloads)
+
     def is_stale(self) -> bool:
         """Whether so many kinds are gone that a new index would pay."""
         gone = len(self._kinds) - len(self._workloads)

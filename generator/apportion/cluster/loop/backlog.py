@@ -24,6 +24,7 @@ class Scan(Struct):
 
 
 NEVER = 1 << 60  # more cycles than any backlog takes
+_SHORT_SEARCH = 4  # so many groups, and one for each kind, are searched sooner one by one than by kind
 
 
 class Backlog:
@@ -40,6 +41,7 @@ class Backlog:
         self._firsts: list[Entry] = []  # of each group, in order
         self._round: list[Entry] = []  # ends with those that are awake; until a change it is `_firsts`
         self._first_with: dict[Demands, int] = {}  # what `ahead_of` is when no group is parked
+        self._by_kind: dict[Demands, list[Entry]] = {}  # `_firsts` again, once a search has been long
         self._groups: dict[tuple[object, int], list[Entry]] = {}
         self._sticky: Workload | None = None
 
@@ -54,11 +56,11 @@ class Backlog:
     def ahead_of(self, demands: Demands) -> int:
         """How many groups are tried before the first that has only these demands; NEVER if none has."""
         if demands not in self._first_with:
-            self._first_with[demands] = _find(self._firsts, demands, 0)
+            self._first_with[demands] = self._find(self._firsts, demands, 0)
         head, first = len(self._round) - self.awake, self._first_with[demands]
         if first >= head and self._round is self._firsts:
             return first if first == NEVER else first - head
-        found = _find(self._round, demands, max(head, first - len(self._firsts) + len(self._round)))
+        found = self._find(self._round, demands, max(head, first - len(self._firsts) + len(self._round)))
         return found if found == NEVER else found - head
 
     def add(self, workload: Workload) -> None:
@@ -93,13 +95,15 @@ class Backlog:
         workload.may_preempt = False
         self.asks.add(workload)
         self._first_with.clear()
+        self._by_kind.clear()
 
     def park(self, groups: int) -> None:
         """Park the first groups, as Kueue does once it has tried them on every flavor in vain."""
-        if self.scans:
+        if self.scans and groups:
             head = len(self._round) - self.awake
-            for entry in self._round[head : head + groups]:
-                self.scans.pop(entry[-1], None)
+            for workload in list(self.scans):
+                if head <= _index_of(self._round, self._entry(workload)) < head + groups:
+                    del self.scans[workload]
         self.awake = self.awake - groups if self.awake > groups else 0
 
     def park_unless(self, stays_awake: Callable[[Workload], bool]) -> None:
@@ -119,6 +123,7 @@ class Backlog:
     def _index_again(self, scarce: Iterable[Account]) -> None:
         self.asks = Asks(scarce)
         self._first_with.clear()
+        self._by_kind.clear()
         for group in self._groups.values():
             for entry in group:
                 self.asks.add(entry[-1])
@@ -143,23 +148,65 @@ class Backlog:
 
     def _replace_first(self, old: Entry | None, new: Entry | None) -> None:
         """A new group is awake, and an old one stays as it was."""
-        self._round = self._awake_entries()
-        for entries in (self._firsts, self._round):
-            if old:
-                index = bisect_left(entries, old)
-                if index == len(entries) or entries[index] is not old:
-                    continue
-                del entries[index]
-            if new:
-                insort(entries, new)
-        self.awake = len(self._round)
+        if self._round is self._firsts and self._keeps_sides(old, new):
+            self.awake += bool(new) - bool(old)
+            _replace(self._firsts, old, new)
+        else:
+            if self._round is self._firsts or self.awake < len(self._round):
+                self._round = self._awake_entries()
+            _replace(self._firsts, old, new)
+            _replace(self._round, old, new)
+            self.awake = len(self._round)
         self._first_with.clear()
+        if self._by_kind and old:
+            _replace(self._by_kind[old[-1].demands], old, None)
+        if self._by_kind and new:
+            insort(self._by_kind.setdefault(new[-1].demands, []), new)
+
+    def _keeps_sides(self, old: Entry | None, new: Entry | None) -> bool:
+        """Whether a change to `_firsts` is behind all the groups that are parked."""
+        if self.awake == len(self._firsts):
+            return True
+        last_parked = self._firsts[-self.awake - 1]
+        return (not old or old > last_parked) and (not new or new > last_parked)
+
+    def _find(self, entries: list[Entry], demands: Demands, start: int) -> int:
+        """The first index, from `start` on, of a workload that has only these demands; NEVER if none has."""
+        end = min(len(entries), start + _SHORT_SEARCH + self.asks.kinds_waiting())
+        for index in range(start, end):
+            kind = entries[index][-1].demands
+            if kind & demands == kind:
+                return index
+        return self._find_by_kind(entries, demands, end) if end < len(entries) else NEVER
+
+    def _find_by_kind(self, entries: list[Entry], demands: Demands, start: int) -> int:
+        """The same where many groups are of few kinds, as when jobs differ only in what is not scarce."""
+        if not self._by_kind:
+            for entry in self._firsts:
+                self._by_kind.setdefault(entry[-1].demands, []).append(entry)
+        lines = [line for kind, line in self._by_kind.items() if kind & demands == kind]
+        while start < len(entries):
+            later = [line[at] for line in lines if (at := bisect_left(line, entries[start])) < len(line)]
+            if not later:
+                break
+            first = min(later)
+            start = bisect_left(entries, first, start)
+            if start < len(entries) and entries[start] is first:  # or else that group is parked
+                return start
+        return NEVER
 
 
-def _find(entries: list[Entry], demands: Demands, start: int) -> int:
-    """The first index, from `start` on, of a workload that has only these demands; NEVER if none has."""
-    for index in range(start, len(entries)):
-        wanted = entries[index][-1].demands
-        if wanted & demands == wanted:
-            return index
-    return NEVER
+def _index_of(entries: list[Entry], entry: Entry) -> int:
+    """Where an entry is in a sorted list; -1 if nowhere."""
+    index = bisect_left(entries, entry)
+    return index if index < len(entries) and entries[index] == entry else -1
+
+
+def _replace(entries: list[Entry], old: Entry | None, new: Entry | None) -> None:
+    """Change a sorted list, unless it lacks the old entry."""
+    if old:
+        if (index := _index_of(entries, old)) < 0:
+            return
+        del entries[index]
+    if new:
+        insort(entries, new)
