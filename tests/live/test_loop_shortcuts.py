@@ -13,6 +13,7 @@ from apportion.cluster.loop.backlog import Backlog
 from apportion.cluster.loop.nomination import Nominator
 from apportion.cluster.loop.prospects import Prospects
 from apportion.cluster.loop.queues import QueueState
+from apportion.cluster.loop.skipping import Tries
 from apportion.cluster.loop.state import State
 from apportion.cluster.loop.workloads import Workload
 from apportion.live.dump import read_dump
@@ -57,7 +58,7 @@ def test_the_bounds_change_no_outcome(tmp_path, monkeypatch):
     monkeypatch.setattr("apportion.cluster.loop.asks._MOST_INDEXED", 3)
     assert [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)] == quick
     monkeypatch.setattr(Prospects, "is_out_of_reach", lambda *_: False)
-    monkeypatch.setattr("apportion.cluster.loop.state.skip_vain_tries", lambda awake, *_: (0, awake))
+    monkeypatch.setattr("apportion.cluster.loop.state.skip_vain_tries", lambda awake, *_: Tries(0, awake))
     monkeypatch.setattr(Backlog, "_keeps_sides", lambda *_: False)
     monkeypatch.setattr(QueueState, "highest_final_share", lambda *_: math.inf)
     monkeypatch.setattr("apportion.cluster.loop.nomination._fit_wins", lambda _: False)

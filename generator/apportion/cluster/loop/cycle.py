@@ -11,6 +11,7 @@ from apportion.cluster.loop.nomination import PREEMPT, Nomination
 from apportion.cluster.loop.victims import restore
 from apportion.cluster.loop.workloads import Workload
 
+ClassicalRank = tuple[int, int, float]
 _Rank = tuple[bool, float, int, float]
 
 
@@ -22,7 +23,7 @@ def winners(nominations: list[Nomination], fair_sharing: bool) -> list[Nominatio
     won: list[Nomination] = []
     victims: list[Workload] = []
     held: Usage = []
-    for nomination in _fair_order(nominations) if fair_sharing else _classical_order(nominations):
+    for nomination in _fair_order(nominations) if fair_sharing else sorted(nominations, key=classical_rank):
         usage: Usage = []
         if not nomination.can_act:
             usage = _blocked_capacity(nomination)
@@ -68,8 +69,9 @@ def _blocked_capacity(nomination: Nomination) -> Usage:
     return [(account, max(0, min(amount, account.unused))) for account, amount in nomination.usage]
 
 
-def _classical_order(nominations: list[Nomination]) -> list[Nomination]:
-    return sorted(nominations, key=lambda each: (each.level, -each.workload.priority, each.workload.created))
+def classical_rank(nomination: Nomination) -> ClassicalRank:
+    """Lower goes first."""
+    return nomination.level, -nomination.workload.priority, nomination.workload.created
 
 
 def _fair_order(nominations: list[Nomination]) -> Iterator[Nomination]:

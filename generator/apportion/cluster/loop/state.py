@@ -10,6 +10,7 @@ up its quota at the end of the cycle, as if its pods stopped at once.
 
 from collections import Counter
 from collections.abc import Callable, Container
+from functools import partial
 from itertools import count
 
 from msgspec import json
@@ -23,7 +24,7 @@ from apportion.cluster.loop.nomination import FIT, Nomination, Nominator
 from apportion.cluster.loop.outcome import Evicted, Outcome, Started
 from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.shapes import Shape
-from apportion.cluster.loop.skipping import skip_vain_tries
+from apportion.cluster.loop.skipping import nominate_heads, skip_vain_tries
 from apportion.cluster.loop.workloads import Admission, Workload
 from apportion.cluster.requests import LimitRanges
 from apportion.cluster.view import Cluster
@@ -154,13 +155,14 @@ class State:
         """Run cycles until all is parked, or they repeat themselves with no effect."""
         seen: set[object] = set()
         outrun: set[QueueState] = set()
+        nominate = partial(self._nominate, outcome)
         self._cycle += 1
         while not is_cut_short() and (awake := [queue for queue in queues if queue.backlog.awake]):
-            idle, to_try = skip_vain_tries(awake, self.nominator.prospects, outrun)
-            if idle == NEVER:
+            tries = skip_vain_tries(awake, self.nominator.prospects, outrun)
+            if tries.idle == NEVER:
                 return
-            self._cycle += idle + 1
-            nominations = [self._nominate(queue, outcome) for queue in to_try]
+            self._cycle += tries.idle + 1
+            nominations = nominate_heads(tries, nominate)
             won = winners(nominations, bool(self._strategies))
             failed = [
                 each for each in nominations if not (each.can_act or each.queue.is_strict or any(each.resume))
@@ -171,14 +173,14 @@ class State:
             for nomination in won:
                 outrun.remove(nomination.queue)
                 self._carry_out(nomination, outcome)
-            if won or failed or idle or len(nominations) < len(awake):
+            if won or failed or tries.idle or len(nominations) < len(awake):
                 seen.clear()
             elif (scans := tuple(nomination.resume for nomination in nominations)) in seen:
                 return
             else:
                 seen.add(scans)
 
-    def _nominate(self, queue: QueueState, outcome: Outcome) -> Nomination:
+    def _nominate(self, outcome: Outcome, queue: QueueState) -> Nomination:
         workload = queue.backlog.head()
         scan = queue.backlog.scans.pop(workload, None)
         if scan and self._cycle - scan.cycle > 1 and queue.generation > scan.generation:
