@@ -9,10 +9,7 @@ from cases import labelled
 from live.dumps import GPU, dump, pod, queue
 
 from apportion.cluster.jobs import PodSet
-from apportion.cluster.loop.backlog import Backlog
 from apportion.cluster.loop.nomination import Nominator
-from apportion.cluster.loop.prospects import Prospects
-from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.skipping import Tries
 from apportion.cluster.loop.state import State
 from apportion.cluster.loop.workloads import Workload
@@ -25,8 +22,8 @@ def cluster_of(snapshot, folder):
     return admit(read_dump(str(folder / "dump.json")).inputs()).cluster
 
 
-def history(cluster, seed, steps):
-    """Every start and eviction in a random run of arrivals and ends."""
+def history(cluster, seed, steps, burst=1):
+    """Every start and eviction in a random run of arrivals and ends, of which `burst` come at once."""
     draw, state, present, events = random.Random(seed), State(cluster), [], []
     for now in range(steps):
         running = [workload for workload in present if workload.admission]
@@ -42,35 +39,59 @@ def history(cluster, seed, steps):
             state.submit(present[-1])
         if present and draw.random() < 0.1:
             state.stop_preempting(draw.choice(present))
+        if (now + 1) % burst:
+            continue
         for event in state.settle(now).events:
             events.append((now, type(event).__name__, event.workload.name, event.admission.usage))
     return events
 
 
+def assert_that_shortcuts_change_nothing(histories, monkeypatch):
+    loop, quick = "apportion.cluster.loop", histories()
+    monkeypatch.setattr(f"{loop}.backlog._SHORT_SEARCH", 0)
+    monkeypatch.setattr(f"{loop}.asks.Asks.kinds_waiting", lambda _: 0)
+    assert histories() == quick
+    monkeypatch.setattr(f"{loop}.asks.Asks.is_stale", lambda _: True)
+    monkeypatch.setattr(f"{loop}.asks._MOST_INDEXED", 3)
+    assert histories() == quick
+    for shortcut, turned_off in {
+        "backlog.Backlog._keeps_sides": False,
+        "fair_victims._likeness": None,
+        "nomination._fit_wins": False,
+        "prospects.Prospects.is_out_of_reach": False,
+        "queues.QueueState.highest_final_share": math.inf,
+        "victims._can_only_evict_its_own": False,
+        "victims._own_victims_first": [],
+        "victims.Claim.hinges_on_one_amount": False,
+    }.items():
+        monkeypatch.setattr(f"{loop}.{shortcut}", lambda *_, answer=turned_off: answer)
+    monkeypatch.setattr(f"{loop}.state.skip_vain_tries", lambda awake, *_: Tries(0, awake))
+    assert histories() == quick
+    return [kind for events in quick for _, kind, _, _ in events]
+
+
 def test_the_bounds_change_no_outcome(tmp_path, monkeypatch):
     clusters = [cluster_of(case["snapshot"], tmp_path) for case in labelled("load")[::10]]
-    quick = [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)]
-    assert sum(kind == "Evicted" for events in quick for _, kind, _, _ in events) > 100
-    monkeypatch.setattr("apportion.cluster.loop.backlog._SHORT_SEARCH", 0)
-    monkeypatch.setattr("apportion.cluster.loop.asks.Asks.kinds_waiting", lambda _: 0)
-    assert [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)] == quick
-    monkeypatch.setattr("apportion.cluster.loop.asks.Asks.is_stale", lambda _: True)
-    monkeypatch.setattr("apportion.cluster.loop.asks._MOST_INDEXED", 3)
-    assert [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)] == quick
-    monkeypatch.setattr(Prospects, "is_out_of_reach", lambda *_: False)
-    monkeypatch.setattr("apportion.cluster.loop.state.skip_vain_tries", lambda awake, *_: Tries(0, awake))
-    monkeypatch.setattr(Backlog, "_keeps_sides", lambda *_: False)
-    monkeypatch.setattr(QueueState, "highest_final_share", lambda *_: math.inf)
-    monkeypatch.setattr("apportion.cluster.loop.nomination._fit_wins", lambda _: False)
-    monkeypatch.setattr("apportion.cluster.loop.victims._can_only_evict_its_own", lambda _: False)
-    monkeypatch.setattr("apportion.cluster.loop.victims._own_victims_first", lambda *_: [])
-    monkeypatch.setattr("apportion.cluster.loop.victims.Claim.hinges_on_one_amount", lambda _: False)
-    for seed, cluster in enumerate(clusters):
-        assert history(cluster, seed, 50) == quick[seed], seed
+    kinds = assert_that_shortcuts_change_nothing(
+        lambda: [history(cluster, seed, 50) for seed, cluster in enumerate(clusters)], monkeypatch
+    )
+    assert kinds.count("Evicted") > 100
 
 
-def queue_with_ample_cpu(name):
-    objects = queue(name, 8)
+@pytest.mark.parametrize("reclaim", ["Any", "LowerPriority", "Never"])
+@pytest.mark.parametrize("settings", [{}, {"fairSharing": {}}], ids=["classical", "fair"])
+def test_nor_do_they_where_many_queues_compete_at_once(tmp_path, monkeypatch, reclaim, settings):
+    preemption = {"reclaimWithinCohort": reclaim, "withinClusterQueue": "LowerPriority"}
+    queues = [queue_with_ample_cpu(f"q{n}", n % 5, preemption=preemption) for n in range(20)]
+    cluster = cluster_of(dump(*queues, settings=settings), tmp_path)
+    kinds = assert_that_shortcuts_change_nothing(
+        lambda: [history(cluster, seed, 300, burst=30) for seed in range(4)], monkeypatch
+    )
+    assert "Evicted" in kinds
+
+
+def queue_with_ample_cpu(name, gpus=8, **spec):
+    objects = queue(name, gpus, **spec)
     [group] = objects[0]["spec"]["resourceGroups"]
     group["coveredResources"].append("cpu")
     group["flavors"][0]["resources"].append({"name": "cpu", "nominalQuota": 1000})

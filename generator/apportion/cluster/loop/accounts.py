@@ -93,6 +93,7 @@ class Node:
         self.accounts: dict[Pair, Account] = {}
         self._listed: dict[str, list[Account]] = {}  # the accounts that have quota, by resource
         self.candidates: dict[frozenset[Pair], Any] = {}  # shared by searches, by what is contested
+        self.victims_found: dict[object, list[Workload]] = {}  # of a root: by searches under fair sharing
         self.priorities_heeded = 0  # of a root: how many low priorities the bounds tell apart in what is lent
         self.scarce: list[Account] = []  # a cohort's accounts that have been too short for some member
         self.settled_share = 0.0  # by what runs
@@ -181,6 +182,8 @@ class Node:
         if self.parent:
             self.parent._unranked[self] = None
             self.parent.usage_changed()
+        else:
+            self.victims_found.clear()
 
     @cached_property
     def lendable(self) -> Resources:

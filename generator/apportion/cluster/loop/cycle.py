@@ -6,7 +6,7 @@ Follows `processEntry` in pkg/scheduler/scheduler.go, and fair_sharing_iterator.
 from collections.abc import Iterator
 from operator import itemgetter
 
-from apportion.cluster.loop.accounts import Node, Usage, charge, fits, refund
+from apportion.cluster.loop.accounts import Node, Usage, charge, fits, is_within_quota, refund
 from apportion.cluster.loop.nomination import PREEMPT, Nomination
 from apportion.cluster.loop.victims import restore
 from apportion.cluster.loop.workloads import Workload
@@ -126,7 +126,7 @@ def _rank_in_own_queue(nomination: Nomination) -> _Rank:
     key = workload, nomination.shape, nomination.flavors
     rank = queue.fair_ranks.get(key)
     if rank is None:
-        borrows = any(amount > account.unused for account, amount in nomination.usage if amount)
+        borrows = not is_within_quota([each for each in nomination.usage if each[1]])
         share = queue.share_with(nomination.usage)
         rank = queue.fair_ranks[key] = borrows, share, -workload.priority, workload.created
     return rank

@@ -18,23 +18,45 @@ _Member = tuple[float, int, object, Node]  # see `_member`
 
 def fair_victims(claim: Claim, strategies: Sequence[str]) -> list[Workload]:
     """The workloads to evict; none if the strategies do not allow enough."""
-    claim.queue.root.rank_members()
-    for cohort in claim.queue.path[1:]:
+    own = claim.queue
+    own.root.rank_members()
+    share = own.share_with(claim.usage)
+    alike = _likeness(claim, share)
+    if victims := own.root.victims_found.get(alike):
+        return victims
+    for cohort in own.path[1:]:
         _settled_members(cohort, claim.contested)  # before the claim is in their accounts
-    search = _Search(claim)
+    search = _Search(claim, share)
     charge(claim.usage)  # shares are compared as if the preemptor ran
     found = search.first_pass(strategies[0]) or (len(strategies) > 1 and search.second_pass())
     refund(claim.usage)
-    if found:
-        return fewest(search.victims, claim.fits)
-    restore(search.victims)
-    return []
+    if not found:
+        restore(search.victims)
+        return []
+    victims = fewest(search.victims, claim.fits)
+    if alike and not search.got_to_own_queue:
+        own.root.victims_found[alike] = victims
+    return victims
+
+
+def _likeness(claim: Claim, share: float) -> object | None:
+    """What the claims of different queues have in common if they find the same victims; None if nothing.
+
+    That holds for one amount, right below the root, until a search gets down to the preemptor's own queue.
+    """
+    own, (account, amount) = claim.queue, claim.usage[0]
+    if len(claim.usage) > 1 or not account.source or own.parent is not own.root or own.reclaim != "Any":
+        return None
+    borrows = amount > account.unused
+    if borrows and share == own.settled_share:  # then it might be the other queue's victim
+        return None
+    return account.source, amount, share, borrows
 
 
 class _Search:
     """One search for victims. The quota of those chosen so far is out of the accounts."""
 
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, claim: Claim, share: float) -> None:
         self._claim, self._own = claim, claim.queue
         self._top: Node = claim.queue if claim.queue.reclaim == "Never" else claim.queue.root
         self._lines: dict[Node, list[Workload]] = {}  # each queue's candidates, with the next one last
@@ -42,30 +64,34 @@ class _Search:
         self._passed_over: list[QueueState] = []  # queues beside its own, of which it spared all unseen
         # The shares that differ from the settled ones; None until they are needed.
         self._shares: dict[Node, float | None] = dict.fromkeys(claim.queue.path)
+        self._shares[claim.queue] = share
         self.victims: list[Workload] = []
+        self.got_to_own_queue = False
 
     def first_pass(self, strategy: str) -> bool:
         """Take victims until the preemptor fits, and say whether it does."""
         own, contested = self._own, self._claim.contested
-        within_quota = not own.borrows(contested)
+        within_quota, our_share = not own.borrows(contested), self._share(own)
         for queue in self._by_share(self._top, self._borrowers_and_own):
             if queue is own or within_quota:
+                self.got_to_own_queue |= queue is own
                 line = self._line(queue)
                 victim = line.pop() if line else None
-            elif own.parent is own.root and self._share(own) > self._share(queue.path[-2]):
-                return False  # as none of the queues that are left has a higher share
-            elif (
-                strategy != INITIAL_SHARE
-                and queue.parent is own.parent
-                and queue not in self._lines
-                and self._share(own) > queue.highest_final_share(contested)
-            ):
+            elif queue.parent is not own.parent or queue in self._lines:
+                if own.parent is own.root and our_share > self._share(queue.path[-2]):
+                    return False  # as none of the queues that are left has a higher share
+                victim = self._first_allowed(queue, strategy)
+            elif own.parent is own.root and our_share > queue.settled_share:
+                return False
+            elif strategy != INITIAL_SHARE and our_share > queue.highest_final_share(contested):
                 self._passed_over.append(queue)
                 continue
             else:
                 victim = self._first_allowed(queue, strategy)
             if victim and self._take(victim):
                 return True
+            if queue is own:
+                our_share = self._share(own)
         return False
 
     def second_pass(self) -> bool:

@@ -168,9 +168,12 @@ class Nominator:
                     _note_too_large(refusals, account, amount)
                 return None
         for account, amount in verdict.usage:
+            is_short = amount and amount > account.available()
+            if not is_short and amount <= account.unused:
+                continue
             mode = FIT
             level, is_reclaimable = account.borrowing_level(amount)
-            if amount and amount > account.available():
+            if is_short:
                 queue.backlog.watch(account)
                 if not (amount <= account.quota or is_reclaimable or queue.preempts_to_borrow()):
                     return None

@@ -72,16 +72,16 @@ class QueueState(Node):
         return self._charges[key]
 
     def share_with(self, usage: Usage) -> float:
-        return self.share_without([(account, -amount) for account, amount in usage])
-
-    def share_without(self, usage: Usage) -> float:
         """The cohorts above have no say in a queue's share, so their accounts are left alone."""
         for account, amount in usage:
-            account.unused += amount
+            account.unused -= amount
         share = self.share()
         for account, amount in usage:
-            account.unused -= amount
+            account.unused += amount
         return share
+
+    def share_without(self, usage: Usage) -> float:
+        return self.share_with([(account, -amount) for account, amount in usage])
 
     def hold(self, workload: Workload) -> None:
         """Count a workload among those that run. Its `charges` and `victim_rank` are set."""

@@ -20,7 +20,7 @@ from apportion.cluster.decision import TurnedDown
 from apportion.cluster.loop.accounts import Node
 from apportion.cluster.loop.backlog import NEVER, Scan
 from apportion.cluster.loop.cycle import winners
-from apportion.cluster.loop.nomination import FIT, Nomination, Nominator
+from apportion.cluster.loop.nomination import Nomination, Nominator
 from apportion.cluster.loop.outcome import Evicted, Outcome, Started
 from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.shapes import Shape
@@ -164,12 +164,13 @@ class State:
             self._cycle += tries.idle + 1
             nominations = nominate_heads(tries, nominate)
             won = winners(nominations, bool(self._strategies))
-            failed = [
-                each for each in nominations if not (each.can_act or each.queue.is_strict or any(each.resume))
-            ]
-            for nomination in failed:
-                nomination.queue.backlog.park(1)
-            outrun = {each.queue for each in nominations if each.victims or each.mode == FIT}
+            outrun, failed = set(), False
+            for each in nominations:
+                if each.can_act:
+                    outrun.add(each.queue)
+                elif not (each.queue.is_strict or any(each.resume)):
+                    each.queue.backlog.park(1)
+                    failed = True
             for nomination in won:
                 outrun.remove(nomination.queue)
                 self._carry_out(nomination, outcome)
@@ -183,7 +184,7 @@ class State:
     def _nominate(self, outcome: Outcome, queue: QueueState) -> Nomination:
         workload = queue.backlog.head()
         scan = queue.backlog.scans.pop(workload, None)
-        if scan and self._cycle - scan.cycle > 1 and queue.generation > scan.generation:
+        if scan and queue.generation > scan.generation and self._cycle - scan.cycle > 1:
             scan = None
         assert workload.shape
         nomination = self.nominator.nominate(workload, workload.shape, scan.resume if scan else ())
