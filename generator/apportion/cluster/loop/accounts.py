@@ -4,8 +4,8 @@ Follows pkg/cache/scheduler/resource_node.go and fair_sharing.go of Kueue 0.19.2
 """
 
 from bisect import insort
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Hashable, Iterable
+from functools import lru_cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -26,8 +26,23 @@ _by_settled_share = attrgetter("settled_share")
 _NO_WEIGHT = 2.0**-300  # stands for a weight of 0: such borrowers are above all others, in the order of use
 
 
+@lru_cache(4096, typed=True)
+def shared(value: Hashable) -> Any:
+    """One object for equal values.
+
+    A cycle touches every queue of a tree, so its time goes mostly to misses of the processor's cache.
+    Queues therefore share their names and amounts, and their classes have `__slots__`.
+    """
+    return value
+
+
 class Account:
     """One resource of one flavor, in one queue or cohort."""
+
+    __slots__ = (
+        "alone", "borrow_limit", "by_priority", "height", "is_listed", "kept", "lend_limit", "maximum",
+        "node", "pair", "parent", "quota", "source", "unused",
+    )  # fmt: skip
 
     def __init__(self, node: "Node", pair: Pair, parent: "Account | None") -> None:
         flavor, resource = pair
@@ -35,19 +50,19 @@ class Account:
         limits = (listed and listed.get(resource)) or Quota(0)
         quota = node.tree.subtree_quota(node.holder, flavor, resource)
         self.node, self.pair, self.parent = node, pair, parent
-        self.alone = frozenset([pair])  # what is contested if nothing else is
+        self.alone = shared(frozenset([pair]))  # what is contested if nothing else is
         self.height = node.tree.height(node.holder)
         self.is_listed = quota is not None  # a running workload may hold a flavor that its queue has lost
-        self.quota = whole(resource, quota or 0)  # nominal quota; for a cohort, with what its members lend
+        self.quota: Quantity = shared(whole(resource, quota or 0))  # of a cohort, with what its members lend
         self.kept = kept_back(self.quota, limits)
-        self.lend_limit = self.quota - self.kept
+        self.lend_limit: Quantity = self.quota - self.kept
         self.borrow_limit = UNLIMITED if limits.borrow is None else whole(resource, limits.borrow)
-        self.unused = self.quota  # it is negative by what is borrowed
+        self.unused: Quantity = self.quota  # it is negative by what is borrowed
         self.by_priority: dict[int, Quantity] = {}  # what a queue's running workloads hold
         self.maximum: Quantity = self.quota  # what is available when nothing runs
         self.source: Account | None = self  # the root's account, unless a limit stands on the way there
         if parent:
-            self.maximum = min(self.kept + parent.maximum, self.quota + self.borrow_limit)
+            self.maximum = shared(min(self.kept + parent.maximum, self.quota + self.borrow_limit))
             self.source = None if self.kept or limits.borrow is not None else parent.source
 
     @property
@@ -84,6 +99,12 @@ class Account:
 class Node:
     """A queue or cohort in a cohort tree. Its accounts are opened when they are first needed."""
 
+    __slots__ = (
+        "_lendable", "_listed", "_unranked", "accounts", "borrowers", "candidates", "children", "holder",
+        "is_at_top", "is_borrower", "name", "parent", "path", "priorities_heeded", "root", "scarce",
+        "settled_share", "shares_without", "tree", "victims_found", "weight",
+    )  # fmt: skip
+
     def __init__(self, holder: Holder, parent: "Node | None", tree: QuotaTree) -> None:
         self.name, self.holder, self.parent, self.tree = holder.name, holder, parent, tree
         self.path: list[Node] = [self, *parent.path] if parent else [self]  # up to the root
@@ -101,6 +122,7 @@ class Node:
         self.is_borrower = False  # whether it is among its cohort's `borrowers`
         self.borrowers: list[Node] = []  # the children that borrow, with the highest share last
         self._unranked: dict[Node, None] = {}  # the children whose usage has changed since they were ranked
+        self._lendable: Resources | None = None
         weight = dig(holder.spec, "fairSharing", "weight")
         self.weight = 1.0 if weight is None else parse(weight) / UNIT or _NO_WEIGHT
         if parent:
@@ -108,6 +130,7 @@ class Node:
 
     def account(self, pair: Pair) -> Account:
         if pair not in self.accounts:
+            pair = shared((shared(pair[0]), shared(pair[1])))
             self.accounts[pair] = Account(self, pair, self.parent.account(pair) if self.parent else None)
             if self.accounts[pair].is_listed:
                 self._listed.setdefault(pair[1], []).append(self.accounts[pair])
@@ -124,7 +147,7 @@ class Node:
     def share(self) -> float:
         """The largest part that it borrows of any resource that its cohort can lend, over its weight."""
         largest = 0.0
-        lendable = self.parent.lendable if self.parent else {}
+        lendable = self.parent.lendable() if self.parent else {}
         for resource, accounts in self._listed.items():
             borrowed = 0
             for account in accounts:
@@ -147,7 +170,7 @@ class Node:
         return total
 
     def share_of(self, resource: str, borrowed: Quantity) -> float:
-        lendable = self.parent and self.parent.lendable.get(resource)
+        lendable = self.parent and self.parent.lendable().get(resource)
         return borrowed * 1000 / lendable / self.weight if lendable else 0.0
 
     def share_without(self, usage: Usage) -> float:
@@ -185,13 +208,14 @@ class Node:
         else:
             self.victims_found.clear()
 
-    @cached_property
     def lendable(self) -> Resources:
         """The most that a cohort can use of each resource, over all flavors of its tree."""
-        totals: Resources = {}
-        for flavor, resource in self.tree.pairs_below(self.root.name):
-            totals[resource] = totals.get(resource, 0) + self.account((flavor, resource)).maximum
-        return totals
+        if self._lendable is None:
+            self._lendable = {}
+            for account in map(self.account, self.tree.pairs_below(self.root.name)):
+                resource = account.pair[1]
+                self._lendable[resource] = self._lendable.get(resource, 0) + account.maximum
+        return self._lendable
 
 
 def charge(usage: Usage) -> None:

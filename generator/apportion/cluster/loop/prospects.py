@@ -188,7 +188,7 @@ def _borrowed_at(share: float, account: Account) -> Quantity:
     node, resource = account.node, account.pair[1]
     if not share or not node.parent:
         return 0
-    amount = int(share * node.weight * node.parent.lendable.get(resource, 0) / 1000 * _ROUNDING)
+    amount = int(share * node.weight * node.parent.lendable().get(resource, 0) / 1000 * _ROUNDING)
     amount = -whole(resource, -amount)  # rounded down to what Kueue counts
     return amount - 1 if node.share_of(resource, amount) > share else amount
 

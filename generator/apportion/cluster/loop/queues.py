@@ -6,8 +6,9 @@ Follows pkg/cache/scheduler/clusterqueue.go and pkg/scheduler/preemption/common/
 import math
 from bisect import bisect_left, insort
 from operator import attrgetter
+from sys import intern
 
-from apportion.cluster.loop.accounts import Account, Node, Pair, Usage, charge, refund
+from apportion.cluster.loop.accounts import Account, Node, Pair, Usage, charge, refund, shared
 from apportion.cluster.loop.backlog import Backlog
 from apportion.cluster.loop.workloads import Workload
 from apportion.cluster.queues import Queue
@@ -21,6 +22,14 @@ _PRIORITIES_HEEDED = 4  # under borrowWithinCohort; more would tighten the bound
 
 class QueueState(Node):
     """A ClusterQueue with its workloads."""
+
+    __slots__ = (
+        "_borrows_flavor", "_charges", "_final_shares", "_holding", "_yields_to", "backlog",
+        "blocks_capacity", "borrow_threshold", "borrows_within_cohort", "covered", "fails_unnoticed",
+        "fair_ranks", "fair_sharing", "generation", "heeds_others_priorities", "is_active", "is_strict",
+        "prefers_preemption", "reclaim", "running", "spans_flavors", "stops_to_borrow", "stops_to_preempt",
+        "within_queue",
+    )  # fmt: skip
 
     holder: Queue
 
@@ -44,8 +53,8 @@ class QueueState(Node):
 
         self.is_strict = queue.spec.get("queueingStrategy") == "StrictFIFO"
         preemption = queue.spec.get("preemption") or {}
-        self.within_queue: str = preemption.get("withinClusterQueue") or "Never"
-        self.reclaim: str = preemption.get("reclaimWithinCohort") or "Never"
+        self.within_queue: str = intern(preemption.get("withinClusterQueue") or "Never")
+        self.reclaim: str = intern(preemption.get("reclaimWithinCohort") or "Never")
         self.borrows_within_cohort = dig(preemption, "borrowWithinCohort", "policy") not in (None, "Never")
         self.borrow_threshold: int | None = dig(preemption, "borrowWithinCohort", "maxPriorityThreshold")
         fungibility = queue.spec.get("flavorFungibility") or {}
@@ -68,7 +77,7 @@ class QueueState(Node):
         """Amounts in this queue's accounts. Workloads that hold the same get the same list."""
         key = tuple(usage.items())
         if key not in self._charges:
-            self._charges[key] = [(self.account(pair), amount) for pair, amount in key]
+            self._charges[key] = [(self.account(pair), shared(amount)) for pair, amount in key]
         return self._charges[key]
 
     def share_with(self, usage: Usage) -> float:

@@ -13,7 +13,7 @@ from apportion.cluster.claims import charges
 from apportion.cluster.decision import TurnedDown
 from apportion.cluster.fit import spell_requirement
 from apportion.cluster.jobs import ANY_TOPOLOGY, POD_SET_GROUP, PREFERRED_TOPOLOGY, REQUIRED_TOPOLOGY, PodSet
-from apportion.cluster.loop.accounts import Usage, fits
+from apportion.cluster.loop.accounts import Usage, fits, shared
 from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.node_fit import Misfit, NodeFit
 from apportion.cluster.pools import affinity_terms
@@ -164,12 +164,12 @@ class Shape:
             parts = [self.parts[index] for index in indexes]
             for group in self.queue.holder.groups:
                 if amounts := _charged_in(group, parts):
-                    options = [self._option(parts, group, name, amounts) for name in group.flavors]
+                    options = [self._option(parts, group, shared(name), amounts) for name in group.flavors]
                     yield Demand(indexes, amounts, options)
 
     def _option(self, parts: list[Part], group: ResourceGroup, name: str, amounts: Resources) -> Option:
         flavor = self._cluster.flavors[name]
-        usage = [(self.queue.account((name, resource)), amount) for resource, amount in amounts.items()]
+        usage = self.queue.charges({(name, resource): amount for resource, amount in amounts.items()})
         for part in parts:
             for objection in self._objections(part.pod_set, group, flavor, amounts):
                 return Option(name, usage, objection)
