@@ -96,7 +96,7 @@ def _choices(shape: Shape) -> list[list[Usage]]:
     choices: list[list[Usage]] = []
     bound: dict[Account, Quantity] = {}
     for demand in shape.demands:
-        usages = [
+        usages: list[Usage] = [
             [(account, amount + bound.get(account, 0)) for account, amount in option.usage]
             for option in demand.options
             if not option.objection

@@ -1,6 +1,7 @@
 """Which Workloads of a dump a risk is about, and whether the dump can show that it harms none."""
 
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from apportion.cluster.view import Cluster
@@ -33,10 +34,14 @@ class Stakes:
     def __init__(self, old: Cluster, dump: Dump) -> None:
         self._old, self._dump = old, dump
         self._held = {manifest.ref for manifest in dump.manifests if manifest.group == kinds.KUEUE}
-        self._by_object: dict[str, list[LiveWorkload]] = {}
-        for record in dump.workloads:
+
+    @cached_property
+    def _by_object(self) -> dict[str, list[LiveWorkload]]:
+        by_object: dict[str, list[LiveWorkload]] = {}
+        for record in self._dump.workloads:
             for name in self._objects_of(record):
-                self._by_object.setdefault(name, []).append(record)
+                by_object.setdefault(name, []).append(record)
+        return by_object
 
     def of(self, finding: Finding) -> Stake | None:
         """None for a finding that is not about the jobs of a queue, flavor or pool."""

@@ -4,7 +4,7 @@ Follows pkg/cache/scheduler/resource_node.go and fair_sharing.go of Kueue 0.19.2
 """
 
 from bisect import insort
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from apportion.cluster.loop.workloads import Workload
 
 Pair = tuple[str, str]  # a flavor and a resource
-Usage = list[tuple["Account", Quantity]]  # amounts in one queue's accounts, each account once
+Usage = Sequence[tuple["Account", Quantity]]  # amounts in one queue's accounts, each account once
 
 UNLIMITED = 1 << 200
 _by_settled_share = attrgetter("settled_share")
@@ -40,8 +40,8 @@ class Account:
     """One resource of one flavor, in one queue or cohort."""
 
     __slots__ = (
-        "alone", "borrow_limit", "by_priority", "height", "is_listed", "kept", "lend_limit", "maximum",
-        "node", "pair", "parent", "quota", "source", "unused",
+        "alone", "borrow_limit", "by_priority", "height", "is_listed", "is_scarce", "kept", "lend_limit",
+        "maximum", "node", "pair", "parent", "quota", "source", "unused",
     )  # fmt: skip
 
     def __init__(self, node: "Node", pair: Pair, parent: "Account | None") -> None:
@@ -58,6 +58,7 @@ class Account:
         self.lend_limit: Quantity = self.quota - self.kept
         self.borrow_limit = UNLIMITED if limits.borrow is None else whole(resource, limits.borrow)
         self.unused: Quantity = self.quota  # it is negative by what is borrowed
+        self.is_scarce = False  # whether it has been too short for some workload
         self.by_priority: dict[int, Quantity] = {}  # what a queue's running workloads hold
         self.maximum: Quantity = self.quota  # what is available when nothing runs
         self.source: Account | None = self  # the root's account, unless a limit stands on the way there

@@ -6,10 +6,11 @@ Follows `processEntry` in pkg/scheduler/scheduler.go, and fair_sharing_iterator.
 from collections.abc import Iterator
 from operator import itemgetter
 
-from apportion.cluster.loop.accounts import Node, Usage, charge, fits, is_within_quota, refund
+from apportion.cluster.loop.accounts import Account, Node, Usage, charge, fits, is_within_quota, refund
 from apportion.cluster.loop.nomination import PREEMPT, Nomination
 from apportion.cluster.loop.victims import restore
 from apportion.cluster.loop.workloads import Workload
+from apportion.kube.quantity import Quantity
 
 ClassicalRank = tuple[int, int, float]
 _Rank = tuple[bool, float, int, float]
@@ -22,7 +23,7 @@ def winners(nominations: list[Nomination], fair_sharing: bool) -> list[Nominatio
         return hopeful
     won: list[Nomination] = []
     victims: list[Workload] = []
-    held: Usage = []
+    held: list[tuple[Account, Quantity]] = []
     for nomination in _fair_order(nominations) if fair_sharing else sorted(nominations, key=classical_rank):
         usage: Usage = []
         if not nomination.can_act:
@@ -123,13 +124,11 @@ class _Tournament:
 def _rank_in_own_queue(nomination: Nomination) -> _Rank:
     """The `_fair_rank` before any turn. It holds until a workload of that queue starts or stops."""
     queue, workload = nomination.queue, nomination.workload
-    key = workload, nomination.shape, nomination.flavors
-    rank = queue.fair_ranks.get(key)
-    if rank is None:
+    standing = queue.standings.get(id(nomination.usage))
+    if standing is None:
         borrows = not is_within_quota([each for each in nomination.usage if each[1]])
-        share = queue.share_with(nomination.usage)
-        rank = queue.fair_ranks[key] = borrows, share, -workload.priority, workload.created
-    return rank
+        standing = queue.standings[id(nomination.usage)] = borrows, queue.share_with(nomination.usage)
+    return *standing, -workload.priority, workload.created
 
 
 def _fair_rank(nomination: Nomination, cohort: Node) -> _Rank:

@@ -33,7 +33,7 @@ class Nomination(Struct, eq=False):
     mode: int = FIT  # FIT, PREEMPT or NO_FIT
     level: int = 0  # how far up the cohort tree it borrows
     flavors: tuple[str, ...] = ()  # of each demand
-    usage: Usage = []
+    usage: Usage = ()  # one of its queue's `charges`
     resume: tuple[int, ...] = ()  # for each demand, the flavor at which the next scan starts
     contested: frozenset[Pair] = frozenset()
     victims: Sequence[Workload] = ()
@@ -174,7 +174,8 @@ class Nominator:
             mode = FIT
             level, is_reclaimable = account.borrowing_level(amount)
             if is_short:
-                queue.backlog.watch(account)
+                if not account.is_scarce:
+                    queue.backlog.watch(account)
                 if not (amount <= account.quota or is_reclaimable or queue.preempts_to_borrow()):
                     return None
                 claim = Claim(nomination.workload, queue, [(account, amount)], account.alone)
@@ -252,9 +253,11 @@ def _ends_scan(queue: QueueState, verdict: _Verdict) -> bool:
 def _accept(nomination: Nomination, verdict: _Verdict, next_start: int) -> None:
     nomination.flavors += (verdict.flavor,)
     nomination.resume += (next_start,)
-    nomination.usage = (
-        list(dict(nomination.usage + verdict.usage).items()) if nomination.usage else verdict.usage
-    )
+    if nomination.usage:
+        amounts = {account.pair: amount for account, amount in (*nomination.usage, *verdict.usage)}
+        nomination.usage = nomination.queue.charges(amounts)
+    else:
+        nomination.usage = verdict.usage
     if verdict.highest_level > nomination.level:
         nomination.level = verdict.highest_level
     if verdict.contested:

@@ -26,9 +26,9 @@ class QueueState(Node):
     __slots__ = (
         "_borrows_flavor", "_charges", "_final_shares", "_holding", "_yields_to", "backlog",
         "blocks_capacity", "borrow_threshold", "borrows_within_cohort", "covered", "fails_unnoticed",
-        "fair_ranks", "fair_sharing", "generation", "heeds_others_priorities", "is_active", "is_strict",
-        "prefers_preemption", "reclaim", "running", "spans_flavors", "stops_to_borrow", "stops_to_preempt",
-        "within_queue",
+        "fair_sharing", "generation", "heeds_others_priorities", "is_active", "is_strict",
+        "prefers_preemption", "reclaim", "running", "spans_flavors", "standings", "stops_to_borrow",
+        "stops_to_preempt", "within_queue",
     )  # fmt: skip
 
     holder: Queue
@@ -44,7 +44,7 @@ class QueueState(Node):
         self.running: list[Workload] = []  # in the order in which they would be evicted
         self.generation = 0  # rises when a workload gives up its quota
         self.spans_flavors = False  # whether any of its workloads has held or asked for several at once
-        self.fair_ranks: dict[object, tuple[bool, float, int, float]] = {}  # see `cycle.py`
+        self.standings: dict[int, tuple[bool, float]] = {}  # by the id of some `charges`; see `cycle.py`
         self._charges: dict[object, Usage] = {}
         self._holding: dict[frozenset[Pair], list[Workload]] = {}
         self._borrows_flavor: dict[str, bool] = {}
@@ -90,7 +90,12 @@ class QueueState(Node):
         return share
 
     def share_without(self, usage: Usage) -> float:
-        return self.share_with([(account, -amount) for account, amount in usage])
+        for account, amount in usage:
+            account.unused += amount
+        share = self.share()
+        for account, amount in usage:
+            account.unused -= amount
+        return share
 
     def hold(self, workload: Workload) -> None:
         """Count a workload among those that run. Its `charges` and `victim_rank` are set."""
@@ -114,7 +119,7 @@ class QueueState(Node):
         for account, amount in workload.charges:
             if held := account.by_priority.pop(workload.priority, 0) + sign * amount:
                 account.by_priority[workload.priority] = held
-        self.fair_ranks.clear()
+        self.standings.clear()
         self._final_shares.clear()
         self._borrows_flavor.clear()
         self._yields_to.clear()
