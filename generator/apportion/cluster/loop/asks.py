@@ -5,7 +5,7 @@ demand of each kind has one bit, so a set of demands is an integer.
 """
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -47,6 +47,11 @@ class _Ladder:
     def above(self, number: float) -> Demands:
         return self._from[bisect_right(self._numbers, number)]
 
+    def lowest_of(self, demands: Demands) -> float:
+        """Minus infinity if one of these demands has no number."""
+        end = bisect_left(self._from, True, key=lambda higher: bool(demands & ~higher))
+        return self._numbers[end - 1] if end else -math.inf
+
     def cut_above(self, cuts: Iterable[float]) -> _Bands:
         """The demands in bands, of which a new one starts above each of these rising numbers."""
         bands, start = [], 0
@@ -65,6 +70,7 @@ class Asks:
         self.waiting: Demands = 0
         self.slow: Demands = 0  # of the workloads that Kueue may try in several cycles before it parks them
         self.known: dict[int, Demands] = {}  # answers of `within_reach`, by what the cohort offered
+        self.least_rooms: list[list[tuple[Account, float]]] | None = None  # see `find_least_rooms`
         self._next_bit = _ALWAYS << 1
         self._kinds: dict[object, Demands] = {}
         self._kind_of: dict[tuple[Shape, float], Demands] = {}
@@ -85,7 +91,9 @@ class Asks:
         else:
             kind = self._kind_of.get(key) or self._kind_of.setdefault(key, self._kind(*key))
         workload.demands = kind
-        self._workloads[kind] = self._workloads.get(kind, 0) + 1
+        if kind not in self._workloads:
+            self._workloads[kind], self.least_rooms = 0, None
+        self._workloads[kind] += 1
         self.waiting |= kind
         self.slow = self.waiting & self._slow_kinds
 
@@ -108,6 +116,7 @@ class Asks:
     def forget(self, usage: Usage) -> None:
         """Drop what was worked out for these accounts, as a workload has taken from them or given back."""
         self.known.clear()
+        self.least_rooms = None
         for account, _ in usage:
             if account in self._own_help:
                 del self._own_help[account]
@@ -129,15 +138,38 @@ class Asks:
             found |= demands
         return found
 
+    def find_least_rooms(self, queue: "QueueState") -> None:
+        """For each flavor, note the room in each account below which all that waits is out of reach."""
+        self.least_rooms = [
+            [
+                (account, self._least_room(queue, account, demands & self.waiting))
+                for account in self.scarce
+                if account.pair[0] == flavor
+            ]
+            for flavor, demands in self._by_flavor.items()
+            if demands & self.waiting
+        ]
+
+    def _least_room(self, queue: "QueueState", account: Account, demands: Demands) -> float:
+        return min(
+            queue.room_needed(account, self.scarce[account].lowest_of(band & demands), evictable)
+            for band, evictable in self._help_from_own(queue, account)
+            if band & demands
+        )
+
     def _out_of_reach(self, queue: "QueueState", account: Account, room: Quantity) -> Demands:
         """The demands that need more of an account than this room and their own queue's victims give."""
+        amounts, found = self.scarce[account], 0
+        for band, evictable in self._own_help.get(account) or self._help_from_own(queue, account):
+            found |= band & amounts.above(queue.reach(account, room, evictable))
+        return found
+
+    def _help_from_own(self, queue: "QueueState", account: Account) -> list[tuple[Demands, Quantity]]:
+        """The demands in bands, each with what it could free of an account in its own queue."""
         if account not in self._own_help:
             bands = self._cut_above(queue.priorities_to_exceed(account))
             self._own_help[account] = [(band, queue.evictable(account, priority)) for priority, band in bands]
-        amounts, found = self.scarce[account], 0
-        for band, evictable in self._own_help[account]:
-            found |= band & amounts.above(queue.reach(account, room, evictable))
-        return found
+        return self._own_help[account]
 
     def _cut_above(self, priorities: tuple[float, ...]) -> _Bands:
         """The demands that may not preempt, and the others cut above some priorities."""

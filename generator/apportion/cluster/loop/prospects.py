@@ -16,6 +16,7 @@ from itertools import accumulate, count
 from msgspec import Struct
 
 from apportion.cluster.loop.accounts import UNLIMITED, Account, Node, Pair
+from apportion.cluster.loop.asks import Demands
 from apportion.cluster.loop.backlog import NEVER
 from apportion.cluster.loop.queues import QueueState
 from apportion.cluster.loop.workloads import Workload
@@ -24,6 +25,7 @@ from apportion.kube.quantity import Quantity
 
 _ROUNDING = 1 + 1e-9  # shares are floats
 _MOST_REMEMBERED = 10_000  # situations; where jobs have many sizes, few recur
+_FEW_SITUATIONS = 2  # for so few between two changes of a queue, finding its least rooms does not pay
 
 
 class Lent(Struct, frozen=True, gc=False):
@@ -80,18 +82,39 @@ class Prospects:
         for queue in queues:
             if queue.parent and queue.parent is not cohort:
                 cohort, situation = queue.parent, self._situation(queue.parent)
-            backlog, known = queue.backlog, queue.backlog.asks.known
-            if situation not in known:
-                if (queue in outrun and 0 in waits) or ((shape := backlog.head().shape) and shape.has_room()):
-                    waits.append(0)
-                    continue
-                if len(known) > _MOST_REMEMBERED:
-                    known.clear()
-                known[situation] = backlog.asks.within_reach(queue, self)
-            hopeful = known[situation] & backlog.asks.waiting
+            backlog, asks = queue.backlog, queue.backlog.asks
+            if situation in asks.known:
+                hopeful = asks.known[situation] & asks.waiting
+            elif asks.least_rooms and self._lacks_room(queue, asks.least_rooms):
+                hopeful = 0
+            elif (queue in outrun and 0 in waits) or ((shape := backlog.head().shape) and shape.has_room()):
+                waits.append(0)
+                continue
+            else:
+                hopeful = self._hopeful(queue, situation)
             wait = backlog.ahead_of(hopeful) if hopeful else NEVER
             waits.append(NEVER if wait and queue.is_strict else wait)
         return waits
+
+    def _hopeful(self, queue: QueueState, situation: int) -> Demands:
+        """The waiting demands that are within reach, in a situation that is new to a queue."""
+        asks = queue.backlog.asks
+        if len(asks.known) > _MOST_REMEMBERED:
+            asks.known.clear()
+        asks.known[situation] = asks.within_reach(queue, self)
+        hopeful = asks.known[situation] & asks.waiting
+        if not hopeful and asks.least_rooms is None and len(asks.known) > _FEW_SITUATIONS:
+            asks.find_least_rooms(queue)
+        return hopeful
+
+    def _lacks_room(self, queue: QueueState, least_rooms: list[list[tuple[Account, float]]]) -> bool:
+        for of_flavor in least_rooms:
+            for account, least in of_flavor:
+                if self.room(queue, account, math.inf) < least:
+                    break
+            else:
+                return False
+        return True
 
     def _situation(self, cohort: Node) -> int:
         """A number that is the same whenever a cohort offers the same of all that is scarce in it."""

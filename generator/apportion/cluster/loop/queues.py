@@ -152,6 +152,12 @@ class QueueState(Node):
             reach = room if room > account.quota else account.quota  # for more, Kueue looks for no victims
         return min(reach, account.maximum, account.unused + account.borrow_limit + evictable)
 
+    def room_needed(self, account: Account, amount: float, evictable: Quantity) -> float:
+        """The least room with which an amount may be within `reach`."""
+        if amount > account.quota and self.parent is self.root and not self.preempts_to_borrow():
+            return amount
+        return amount - evictable
+
     def holding(self, contested: frozenset[Pair]) -> list[Workload]:
         """The running workloads that hold something contested, in the order of eviction."""
         if contested not in self._holding:
