@@ -1,5 +1,6 @@
 """The bounds that spare the loop its vain tries change no outcome, and its work grows with the events."""
 
+import itertools
 import json
 import math
 import random
@@ -13,6 +14,7 @@ from apportion.cluster.loop.nomination import Nominator
 from apportion.cluster.loop.skipping import Tries
 from apportion.cluster.loop.state import State
 from apportion.cluster.loop.workloads import Workload
+from apportion.kube.quantity import UNIT
 from apportion.live.dump import read_dump
 from apportion.pipeline.examine import admit
 
@@ -88,6 +90,17 @@ def test_nor_do_they_where_many_queues_compete_at_once(tmp_path, monkeypatch, re
         lambda: [history(cluster, seed, 300, burst=30) for seed in range(4)], monkeypatch
     )
     assert "Evicted" in kinds
+
+
+@pytest.mark.parametrize("settings", [{}, {"fairSharing": {}}], ids=["classical", "fair"])
+def test_the_room_that_an_amount_needs_is_the_least_that_reaches_it(tmp_path, settings):
+    preemption = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
+    snapshot = dump(queue("bio", 4, preemption=preemption), queue("chem", 20), settings=settings)
+    bio = State(cluster_of(snapshot, tmp_path)).queue("bio")
+    account = bio.account(("h100", GPU))
+    for amount, evictable in itertools.product(range(UNIT, 9 * UNIT, UNIT), repeat=2):
+        room = bio.room_needed(account, amount, evictable)
+        assert bio.reach(account, room - 1, evictable) < amount <= bio.reach(account, room, evictable)
 
 
 def queue_with_ample_cpu(name, gpus=8, **spec):
