@@ -40,7 +40,7 @@ class Account:
     """One resource of one flavor, in one queue or cohort."""
 
     __slots__ = (
-        "alone", "borrow_limit", "by_priority", "height", "is_listed", "is_scarce", "kept", "lend_limit",
+        "alone", "borrow_limit", "by_priority", "height", "is_listed", "kept", "lend_limit",
         "maximum", "node", "pair", "parent", "quota", "source", "unused",
     )  # fmt: skip
 
@@ -58,7 +58,6 @@ class Account:
         self.lend_limit: Quantity = self.quota - self.kept
         self.borrow_limit = UNLIMITED if limits.borrow is None else whole(resource, limits.borrow)
         self.unused: Quantity = self.quota  # it is negative by what is borrowed
-        self.is_scarce = False  # whether it has been too short for some workload
         self.by_priority: dict[int, Quantity] = {}  # what a queue's running workloads hold
         self.maximum: Quantity = self.quota  # what is available when nothing runs
         self.source: Account | None = self  # the root's account, unless a limit stands on the way there
@@ -148,26 +147,18 @@ class Node:
     def share(self) -> float:
         """The largest part that it borrows of any resource that its cohort can lend, over its weight."""
         largest = 0.0
-        lendable = self.parent.lendable() if self.parent else {}
-        for resource, accounts in self._listed.items():
-            borrowed = 0
-            for account in accounts:
-                if account.unused < 0:
-                    borrowed -= account.unused
-            if (
-                borrowed
-                and lendable.get(resource)
-                and (part := borrowed * 1000 / lendable[resource]) > largest
-            ):
-                largest = part
-        return largest / self.weight
+        for resource in self._listed:
+            borrowed = self.borrowed(resource)
+            if borrowed and (share := self.share_of(resource, borrowed)) > largest:
+                largest = share
+        return largest
 
-    def borrowed_elsewhere(self, account: Account) -> Quantity:
-        """What it borrows of an account's resource on other flavors."""
+    def borrowed(self, resource: str, beside: Account | None = None) -> Quantity:
+        """What it borrows of a resource on all flavors, or on all but one account's."""
         total = 0
-        for other in self._listed.get(account.pair[1], ()):
-            if other.unused < 0 and other is not account:
-                total -= other.unused
+        for account in self._listed.get(resource, ()):
+            if account.unused < 0 and account is not beside:
+                total -= account.unused
         return total
 
     def share_of(self, resource: str, borrowed: Quantity) -> float:

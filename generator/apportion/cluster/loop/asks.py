@@ -160,7 +160,7 @@ class Asks:
     def _out_of_reach(self, queue: "QueueState", account: Account, room: Quantity) -> Demands:
         """The demands that need more of an account than this room and their own queue's victims give."""
         amounts, found = self.scarce[account], 0
-        for band, evictable in self._own_help.get(account) or self._help_from_own(queue, account):
+        for band, evictable in self._help_from_own(queue, account):
             found |= band & amounts.above(queue.reach(account, room, evictable))
         return found
 

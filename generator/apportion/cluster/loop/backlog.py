@@ -115,11 +115,9 @@ class Backlog:
 
     def watch(self, account: Account) -> None:
         """Index an account from now on, as it has been too short for some workload."""
-        if not account.is_scarce:
-            account.is_scarce = True
+        if account not in self.asks.scarce:
             self._index_again([*self.asks.scarce, account])
-            if account.parent and not account.parent.is_scarce:
-                account.parent.is_scarce = True
+            if account.parent and account.parent not in account.parent.node.scarce:
                 account.parent.node.scarce.append(account.parent)
 
     def _index_again(self, scarce: Iterable[Account]) -> None:

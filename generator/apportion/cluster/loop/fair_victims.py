@@ -77,13 +77,14 @@ class _Search:
                 self.got_to_own_queue |= queue is own
                 line = self._line(queue)
                 victim = line.pop() if line else None
-            elif queue.parent is not own.parent or queue in self._lines:
-                if own.parent is own.root and our_share > self._share(queue.path[-2]):
-                    return False  # as none of the queues that are left has a higher share
-                victim = self._first_allowed(queue, strategy)
-            elif own.parent is own.root and our_share > queue.settled_share:
-                return False
-            elif strategy != INITIAL_SHARE and our_share > queue.highest_final_share(contested):
+            elif own.parent is own.root and our_share > self._share(queue.path[-2]):
+                return False  # as none of the queues that are left has a higher share
+            elif (
+                strategy != INITIAL_SHARE
+                and queue.parent is own.parent
+                and queue not in self._lines
+                and our_share > queue.highest_final_share(contested)
+            ):
                 self._passed_over.append(queue)
                 continue
             else:
@@ -147,10 +148,8 @@ class _Search:
         """Whether a node on another side than the preemptor's keeps this share without a workload."""
         if node not in self._shares:
             return share <= node.settled_share_without(workload)
-        # Its share has only fallen in this search.
-        return share <= node.shares_without.get(id(workload.charges), share) and share <= node.share_without(
-            workload.charges
-        )
+        at_most = node.shares_without.get(id(workload.charges), share)  # as its share has only fallen since
+        return share <= at_most and share <= node.share_without(workload.charges)
 
     def _sides(self, queue: Node) -> tuple[Node, Node]:
         """The two children of the lowest common cohort: on the preemptor's side, and on another queue's."""

@@ -174,8 +174,7 @@ class Nominator:
             mode = FIT
             level, is_reclaimable = account.borrowing_level(amount)
             if is_short:
-                if not account.is_scarce:
-                    queue.backlog.watch(account)
+                queue.backlog.watch(account)
                 if not (amount <= account.quota or is_reclaimable or queue.preempts_to_borrow()):
                     return None
                 claim = Claim(nomination.workload, queue, [(account, amount)], account.alone)

@@ -201,7 +201,7 @@ def _fair_loan(queue: QueueState, account: Account, offer: Offer) -> Quantity:
     """The most that a queue can borrow of an account, and still evict others' work for it."""
     if queue.spans_flavors:
         return _borrowed_at(offer.highest_share, account)
-    loan = _borrowed_at(offer.yielded_share, account) - queue.borrowed_elsewhere(account)
+    loan = _borrowed_at(offer.yielded_share, account) - queue.borrowed(account.pair[1], beside=account)
     return loan if loan > 0 else 0
 
 

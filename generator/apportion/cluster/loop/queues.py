@@ -73,6 +73,10 @@ class QueueState(Node):
         """Whether it may evict others for a workload that will borrow."""
         return self.borrows_within_cohort or (self.fair_sharing and self.reclaim != "Never")
 
+    def preempts_only_within_quota(self) -> bool:
+        """Whether Kueue looks for no victims for an amount above its whole nominal quota."""
+        return self.parent is self.root and not self.preempts_to_borrow()
+
     def charges(self, usage: dict[Pair, Quantity]) -> Usage:
         """Amounts in this queue's accounts. Workloads that hold the same get the same list."""
         key = tuple(usage.items())
@@ -145,16 +149,23 @@ class QueueState(Node):
                 total += amount
         return total
 
+    def must_borrow(self, usage: Usage, priority: int) -> bool:
+        """Whether a workload borrows for these amounts, whatever it evicts in this queue."""
+        for account, amount in usage:
+            if amount > account.unused and amount > account.unused + self.evictable(account, priority):
+                return True
+        return False
+
     def reach(self, account: Account, room: Quantity, evictable: Quantity) -> Quantity:
         """The largest amount that a workload can get from some room, and by evicting others of this queue."""
         reach = room + evictable
-        if reach > account.quota and self.parent is self.root and not self.preempts_to_borrow():
-            reach = room if room > account.quota else account.quota  # for more, Kueue looks for no victims
+        if reach > account.quota and self.preempts_only_within_quota():
+            reach = room if room > account.quota else account.quota
         return min(reach, account.maximum, account.unused + account.borrow_limit + evictable)
 
     def room_needed(self, account: Account, amount: float, evictable: Quantity) -> float:
         """The least room with which an amount may be within `reach`."""
-        if amount > account.quota and self.parent is self.root and not self.preempts_to_borrow():
+        if amount > account.quota and self.preempts_only_within_quota():
             return amount
         return amount - evictable
 

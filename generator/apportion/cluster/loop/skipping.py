@@ -42,8 +42,7 @@ def skip_vain_tries(awake: list[QueueState], prospects: Prospects, outrun: Conta
         elif is_hopeless and queue.fails_unnoticed:
             backlog.park(idle + 1)
         else:
-            if idle:
-                backlog.park(idle)
+            backlog.park(idle)
             if backlog.awake:
                 to_try.append(queue)
                 if is_hopeless:
@@ -73,11 +72,11 @@ def _may_block(queue: QueueState, last: ClassicalRank) -> bool:
     head = queue.backlog.head()
     assert head.shape
     options = head.shape.demands[0].options
-    if queue.parent is queue.root and not queue.preempts_to_borrow() and _are_too_large(options):
+    if queue.preempts_only_within_quota() and _are_too_large(options):
         return False
     if queue.fair_sharing:
         return True
-    lowest_level = 1 if _must_borrow(queue, options, head.priority) else 0
+    lowest_level = 1 if all(queue.must_borrow(option.usage, head.priority) for option in options) else 0
     return (lowest_level, -head.priority, head.created) <= last
 
 
@@ -86,17 +85,6 @@ def _are_too_large(options: list[Option]) -> bool:
     for option in options:
         for account, amount in option.usage:
             if amount > account.quota and amount > account.available():
-                break
-        else:
-            return False
-    return True
-
-
-def _must_borrow(queue: QueueState, options: list[Option], priority: int) -> bool:
-    """Whether a workload borrows on each flavor, whatever it evicts in its own queue."""
-    for option in options:
-        for account, amount in option.usage:
-            if amount > account.unused and amount > account.unused + queue.evictable(account, priority):
                 break
         else:
             return False

@@ -170,10 +170,7 @@ def _attempts(claim: Claim, by_right: list[Node], others: list[Node]) -> tuple[b
             return (True,)
         attempts = (True, False) if by_right else (False, True)
     # Where the queue must borrow even without all its own candidates, an attempt not to is in vain.
-    for account, amount in claim.usage:
-        if amount > account.unused + claim.queue.evictable(account, claim.workload.priority):
-            return (True,)
-    return attempts
+    return (True,) if claim.queue.must_borrow(claim.usage, claim.workload.priority) else attempts
 
 
 def _while_borrowing(claim: Claim, sides: list[Node]) -> Iterable[Workload]:
